@@ -1,0 +1,77 @@
+from typing import Any, Literal
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Router, Schema
+
+from analysis.presenting import as_json
+from analysis.starting import start_analysis
+from campaigns.api import campaign_or_404
+from config.http import json_response
+from modelconfigs.models import ModelConfig
+
+router = Router(tags=["analysis"])
+
+
+class Quote(Schema):
+    run_id: str
+    text: str
+    turn: int | None
+
+
+class Problem(Schema):
+    severity: Literal["high", "medium", "low"]
+    title: str
+    description: str
+    scenario_ids: list[str]
+    evidence_run_ids: list[str]
+    quotes: list[Quote]
+    pattern_ids: list[str]
+    affected_runs: int
+
+
+class Narrative(Schema):
+    scenario_id: str
+    narrative: str
+
+
+class Suggestion(Schema):
+    priority: int
+    text: str
+
+
+class Result(Schema):
+    overall: str
+    problems: list[Problem]
+    scenario_narratives: list[Narrative]
+    suggestions: list[Suggestion]
+
+
+class Analysis(Schema):
+    """`result` is the last good report, and `result_model` the model that wrote it."""
+
+    status: Literal["none", "generating", "completed", "failed"]
+    result: Result | None
+    error: str | None
+    model_config_id: str | None
+    triggered_by: Literal["auto", "manual"] | None
+    updated_at: str | None
+    error_kind: str | None = None
+    fault: Literal["model", "data", "yanpan"] | None = None
+    model: dict[str, Any] | None = None
+    result_model: dict[str, Any] | None = None
+    usage: dict[str, Any] | None = None
+    notes: dict[str, Any] | None = None
+    progress: dict[str, int] | None = None
+
+
+@router.get("/{campaign_id}/analysis", response=Analysis, summary="Get the analysis")
+def get_analysis(request: HttpRequest, campaign_id: str) -> HttpResponse:
+    return json_response(as_json(campaign_or_404(campaign_id)))
+
+
+@router.post("/{campaign_id}/analysis", response={202: Analysis}, summary="Generate the analysis")
+def generate_analysis(request: HttpRequest, campaign_id: str, model: str = "") -> HttpResponse:
+    """`model` is an id or a name, such as `builtin`, to use this once. Poll with GET."""
+    campaign = campaign_or_404(campaign_id)
+    start_analysis(campaign, model=ModelConfig.objects.by_id_or_name(model))
+    return json_response(as_json(campaign), status=202)

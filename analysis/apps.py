@@ -1,0 +1,14 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class AnalysisConfig(AppConfig):
+    name = "analysis"
+
+    def ready(self) -> None:
+        from analysis.presenting import markdown_section
+        from campaigns.reporting.exports import MARKDOWN_SECTIONS
+
+        import_module("analysis.starting")  # Registers its job kind and its signal receivers.
+        MARKDOWN_SECTIONS.append(markdown_section)

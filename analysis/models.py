@@ -1,0 +1,59 @@
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from campaigns.models import Campaign
+
+
+class AnalysisStatus(models.TextChoices):
+    GENERATING = "generating", _("Generating")
+    COMPLETED = "completed", _("Completed")
+    FAILED = "failed", _("Failed")
+
+
+class Trigger(models.TextChoices):
+    AUTO = "auto", _("automatic")
+    MANUAL = "manual", _("manual")
+
+
+class CampaignAnalysis(models.Model):
+    """The latest attempt, and beside it the last report that was good."""
+
+    campaign = models.OneToOneField(
+        Campaign, models.CASCADE, primary_key=True, related_name="analysis"
+    )
+
+    status = models.CharField(max_length=20, choices=AnalysisStatus)
+    triggered_by = models.CharField(max_length=10, choices=Trigger)
+    model = models.JSONField()
+    scenarios_done = models.PositiveIntegerField(default=0)
+    scenarios_total = models.PositiveIntegerField(default=0)
+    # {"kind", "detail", "scenario"}, put into words when read, in the reader's language.
+    failure = models.JSONField(null=True)
+    # Calls, tokens, cost and seconds since the last good report, failed attempts included.
+    spent = models.JSONField(default=dict)
+
+    # Only an attempt that succeeds writes these.
+    result = models.JSONField(null=True)
+    result_model = models.JSONField(null=True)
+    result_usage = models.JSONField(null=True)
+    # How many claims the checks removed, and what the model was not shown.
+    result_notes = models.JSONField(null=True)
+    result_at = models.DateTimeField(null=True)
+
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return f"analysis {self.pk}"
+
+
+class PaidAnswer(models.Model):
+    """A checked stage-one answer, kept until the analysis succeeds so that no retry pays again."""
+
+    analysis = models.ForeignKey(CampaignAnalysis, models.CASCADE, related_name="paid_answers")
+    # Of the model and the prompt.
+    fingerprint = models.CharField(max_length=64)
+    draft = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.fingerprint

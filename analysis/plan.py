@@ -1,0 +1,30 @@
+import hashlib
+import json
+
+from analysis.facts import Facts, load_examples
+from analysis.prompts import Prompt, scenario_question
+from analysis.verification import Checker, Given
+from modelconfigs.models import ModelConfig
+
+
+class Plan:
+    """Stage one's questions, ready to be sent or only measured."""
+
+    def __init__(self, facts: Facts, config: ModelConfig) -> None:
+        self.facts, self.config = facts, config
+        chosen = {scenario["id"]: facts.example_ids(scenario["id"]) for scenario in facts.scenarios}
+        self.examples = load_examples([run_id for ids in chosen.values() for run_id in ids])
+        self.questions = {
+            s["id"]: scenario_question(
+                facts, s, [self.examples[r] for r in chosen[s["id"]]], config
+            )
+            for s in facts.scenarios
+        }
+
+    def fingerprint(self, scenario_id: str) -> str:
+        config, messages = self.config, self.questions[scenario_id].prompt.messages
+        asked = [config.url, config.model, config.extra_body, messages]
+        return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
+
+    def checker(self, prompt: Prompt, given: Given) -> Checker:
+        return Checker(self.facts, self.examples, given, shown=prompt.messages[-1]["content"])

@@ -1,0 +1,117 @@
+"""A result file as text, and the reading of JSON from it."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import IO, Any
+
+import charset_normalizer
+from django.utils.translation import gettext as _
+from pydantic import ValidationError
+
+from campaigns.vocabulary import RunStatus
+from config.errors import Refusal
+from config.text import shorten, storable
+
+SAMPLE_BYTES = 1024**2
+MAX_LINE_CHARACTERS = 64 * 1024**2
+# A whole JSON document is held in memory, at several times its size.
+MAX_DOCUMENT_BYTES = 1024**3
+
+# Escapes that may decode to NUL or to half a surrogate pair.
+_RISKY_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+# NaN is how pandas and Python write a missing number.
+_DECODER = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else float(name))
+
+
+class Source:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        # Whole lines and an even length, so that no character is cut in two.
+        sample = file.read(SAMPLE_BYTES) + file.readline(4 * MAX_LINE_CHARACTERS)
+        sample += file.read(len(sample) % 2)
+        match = charset_normalizer.from_bytes(
+            sample, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=100
+        ).best()
+        if match is None:
+            raise Refusal(_("The file is not text in UTF-8, UTF-16 or GBK."))
+        self._encoding = match.encoding
+        self.head = str(match)[:SAMPLE_BYTES].lstrip("\ufeff \t\r\n")
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """The lines that hold anything, with their numbers."""
+        self._file.seek(0)
+        text = io.TextIOWrapper(self._file, self._encoding, errors="surrogateescape")
+        try:
+            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
+                if len(line) == MAX_LINE_CHARACTERS:
+                    raise at_line(number, _("It is longer than 64 million characters."))
+                if not line.isascii() and _UNDECODED.search(line):
+                    raise at_line(number, _("It is not valid text. Save the file as UTF-8."))
+                # Files that were joined with `cat` have a byte order mark at each joint.
+                if line := line.strip().lstrip("\ufeff"):
+                    yield number, line
+        except UnicodeError:
+            raise Refusal(_("The file is not text in UTF-8, UTF-16 or GBK.")) from None
+        finally:
+            if not text.closed:
+                text.detach()
+
+    def document(self) -> Any:
+        if self.size > MAX_DOCUMENT_BYTES:
+            raise Refusal(_("A single JSON document may be 1 GiB at most. Use JSON Lines."))
+        self._file.seek(0)
+        try:
+            text = self._file.read().decode(self._encoding)
+        except UnicodeError:
+            raise Refusal(_("The file is not text in UTF-8, UTF-16 or GBK.")) from None
+        return parse_json(text.lstrip("\ufeff"), first_line=1)
+
+
+def parse_json(text: str, *, first_line: int) -> Any:
+    try:
+        value = _DECODER.decode(text)
+        return storable(value) if _RISKY_ESCAPE.search(text) else value
+    except json.JSONDecodeError as error:
+        cut_off = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        fault = (
+            _("The JSON stops before its end. The file may be cut off.")
+            if cut_off
+            else _("It is not valid JSON, at column %(column)d: %(cause)s.")
+            % {"column": error.colno, "cause": error.msg}
+        )
+        raise at_line(first_line + error.lineno - 1, fault) from None
+    except (RecursionError, ValueError):
+        raise at_line(
+            first_line, _("The JSON is nested too deeply, or a number is too long.")
+        ) from None
+
+
+def at_line(number: int, fault: str) -> Refusal:
+    return Refusal(_("Line %(number)d: %(fault)s") % {"number": number, "fault": fault})
+
+
+def describe(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    # Leave out the names that pydantic gives to the branches of a union.
+    path = [str(part) for part in fault["loc"] if "[" not in str(part) and part != "str"]
+    names = {
+        "field": ".".join(path),
+        "value": shorten(json.dumps(fault["input"], ensure_ascii=False, default=str), 60),
+    }
+    if fault["type"] == "missing":
+        return _("“%(field)s” is missing.") % names
+    if not path:
+        return _("A run must be a JSON object, not %(value)s.") % names
+    hints = {
+        "status": _("Use one of: %s.") % ", ".join(RunStatus.values),
+        "started_at": _("Write it as 2026-11-03T14:20:05+08:00."),
+        "latency_ms": _("Write a number of milliseconds, 0 or more."),
+        "score": _("Write a number."),
+    }
+    hint = hints.get(names["field"], f"{fault['msg']}.")
+    return " ".join([_("“%(field)s” cannot be %(value)s.") % names, hint])

@@ -1,0 +1,108 @@
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from config.errors import Refusal
+from config.text import as_id
+from modelconfigs.models import ModelConfig
+
+MAX_NAME_LENGTH = 200
+
+
+class CampaignStatus(models.TextChoices):
+    PLANNED = "planned", _("Planned")
+    RUNNING = "running", _("Running")
+    PAUSED = "paused", _("Paused")
+    COMPLETED = "completed", _("Completed")
+    FAILED = "failed", _("Failed")
+    CANCELLED = "cancelled", _("Cancelled")
+
+
+TERMINAL = (CampaignStatus.COMPLETED, CampaignStatus.FAILED, CampaignStatus.CANCELLED)
+
+
+class VisibleCampaigns(models.Manager["Campaign"]):
+    def get_queryset(self) -> models.QuerySet["Campaign"]:
+        return super().get_queryset().filter(hidden=False)
+
+    def with_id(self, text: str) -> "Campaign":
+        if campaign := self.filter(pk=as_id(text) or 0).first():
+            return campaign
+        raise Refusal(_("There is no campaign “%s”. list_campaigns shows the ids.") % text)
+
+
+class Campaign(models.Model):
+    name = models.CharField(_("Name"), max_length=MAX_NAME_LENGTH)
+    status = models.CharField(max_length=20, choices=CampaignStatus)
+    # The format of the imported file.
+    source = models.CharField(max_length=30, blank=True)
+    # While it is being imported or deleted, so that both look instant and all-or-nothing.
+    hidden = models.BooleanField(default=False)
+    analysis_model = models.ForeignKey(ModelConfig, models.SET_NULL, null=True, related_name="+")
+    # Outlives the configuration, so that deleting it is no silent switch to the default.
+    analysis_model_name = models.CharField(max_length=100, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = VisibleCampaigns()
+    with_hidden = models.Manager["Campaign"]()
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("campaign", args=[self.pk])
+
+    @property
+    def is_terminal(self) -> bool:
+        return self.status in TERMINAL
+
+    def set_analysis_model(self, config: ModelConfig | None) -> None:
+        """Override the analysis default for this campaign, or with None follow it again."""
+        if config and not config.can_analyse:
+            raise Refusal(_("“%s” is not an enabled chat model.") % config.name)
+        self.analysis_model = config
+        self.analysis_model_name = config.name if config else ""
+        if self.pk:
+            self.save(update_fields=["analysis_model", "analysis_model_name"])
+
+
+class Scenario(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="scenarios")
+    name = models.TextField()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Case(models.Model):
+    """What a case is about. Runs name their case, so one with nothing to say needs no row."""
+
+    scenario = models.ForeignKey(Scenario, models.CASCADE, related_name="cases")
+    name = models.TextField()
+    goal = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scenario", "name"], name="one_case_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class StoredReport(models.Model):
+    """A campaign's figures, computed once, so that no page's cost grows with its runs."""
+
+    campaign = models.OneToOneField(Campaign, models.CASCADE, related_name="stored_report")
+    # Apart from the rest, so that a list reads little.
+    summary = models.JSONField()
+    sections = models.JSONField()
+    # For each scenario, its patterns with their counts and example runs.
+    breakdown = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"report {self.campaign_id}"

@@ -1,0 +1,75 @@
+from django.db import models
+from django.urls import reverse
+
+from campaigns.models.campaign import Campaign, Case, Scenario
+from campaigns.vocabulary import FailureKind, RunStatus
+
+
+class Run(models.Model):
+    # Runs and turns are deleted in batches by `removal`, never by Django's in-memory cascade.
+    campaign = models.ForeignKey(Campaign, models.DO_NOTHING, related_name="runs", db_index=False)
+    scenario = models.ForeignKey(Scenario, models.DO_NOTHING, related_name="runs", db_index=False)
+    # The run's place in its campaign, from 1.
+    number = models.PositiveIntegerField()
+    source_id = models.TextField(blank=True)
+    # Empty for a run that is a case of its own.
+    case_name = models.TextField(blank=True)
+    variant = models.TextField(blank=True)
+    status = models.CharField(max_length=10, choices=RunStatus)
+    score = models.FloatField(null=True)
+    started_at = models.DateTimeField(null=True)
+    latency_ms = models.FloatField(null=True)
+    reason = models.TextField(blank=True)
+    # Each is {"name", "passed", "reason", "turn"}.
+    checks = models.JSONField(null=True)
+    # Set where the failure's structure is known. Otherwise patterns come from `reason`.
+    failure_kind = models.CharField(max_length=20, choices=FailureKind, blank=True)
+    failure_label = models.TextField(blank=True)
+    failure_turn = models.PositiveIntegerField(null=True)
+    pattern_id = models.CharField(max_length=16, null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["campaign", "number"], name="one_run_each")]
+        indexes = [
+            models.Index(fields=["campaign", "status", "number"], name="run_by_status"),
+            models.Index(fields=["scenario", "number"], name="run_by_scenario"),
+            models.Index(
+                fields=["campaign", "pattern_id", "number"],
+                condition=models.Q(pattern_id__isnull=False),
+                name="run_by_pattern",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"run {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('run')}?run={self.pk}"
+
+
+class Turn(models.Model):
+    """One exchange: the user's message, whatever the agent did about it, and its reply."""
+
+    run = models.ForeignKey(Run, models.DO_NOTHING, related_name="turns", db_index=False)
+    number = models.PositiveIntegerField()
+    system = models.TextField(blank=True)
+    user = models.TextField(null=True)
+    # OpenAI messages between the two: tool calls and their results.
+    steps = models.JSONField(null=True)
+    reply = models.TextField(null=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_turn_each")]
+
+    def __str__(self) -> str:
+        return f"turn {self.number} of run {self.run_id}"
+
+
+def goals_of(runs: list[Run]) -> dict[int, str]:
+    """By run id, the goal of each run's case, where it has one."""
+    cases = Case.objects.filter(
+        scenario__in={run.scenario_id for run in runs}, name__in={run.case_name for run in runs}
+    )
+    goals = {(case.scenario_id, case.name): case.goal for case in cases}
+    return {run.pk: goals.get((run.scenario_id, run.case_name), "") for run in runs}

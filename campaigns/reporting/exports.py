@@ -1,0 +1,127 @@
+"""A campaign as a file. Each export is an iterator, so that none holds all the runs at once."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from campaigns.conversation import join_turns
+from campaigns.models import Campaign, Run
+from campaigns.models.run import goals_of
+from campaigns.reporting.report import report_of, stored_report, worst_first
+from config.language import in_analysis_language
+from config.text import printable, spreadsheet_text
+
+BATCH = 500
+CSV_COLUMNS = (
+    *("run_id", "id", "scenario", "case", "variant", "status", "score", "started_at"),
+    *("latency_ms", "reason", "pattern_id", "input", "output"),
+)
+
+# JSON allows these raw, but readers such as Python's splitlines() would break the line at them.
+_BREAKS = re.compile("[\x7f-\x9f\u2028\u2029]")
+
+# Other apps add their part of the Markdown report here.
+MARKDOWN_SECTIONS: list[Callable[[Campaign], str]] = []
+
+
+def as_json(campaign: Campaign) -> Iterator[str]:
+    yield json.dumps(report_of(campaign), ensure_ascii=False, indent=2) + "\n"
+
+
+def as_markdown(campaign: Campaign) -> Iterator[str]:
+    report = report_of(campaign)
+    with in_analysis_language():
+        context = {
+            **report,
+            "scenarios": worst_first(report["scenarios"]),
+            "sections": [section(campaign) for section in MARKDOWN_SECTIONS],
+        }
+        text = tidy_markdown(render_to_string("campaigns/report.md", context))
+    yield text
+
+
+def tidy_markdown(text: str) -> str:
+    """Template tags leave blank lines behind."""
+    return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
+
+
+def as_json_lines(campaign: Campaign) -> Iterator[str]:
+    for batch in _native_batches(campaign):
+        lines = "".join(json.dumps(run, ensure_ascii=False) + "\n" for run in batch)
+        yield _BREAKS.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
+
+
+def as_csv(campaign: Campaign) -> Iterator[str]:
+    # Without the byte order mark, Excel reads Chinese as the local code page.
+    yield "\ufeff" + ",".join(CSV_COLUMNS) + "\r\n"
+    for batch in _native_batches(campaign):
+        text = io.StringIO()
+        csv.writer(text).writerows(_table_row(run) for run in batch)
+        yield text.getvalue()
+
+
+def _table_row(run: dict[str, Any]) -> list[Any]:
+    said = {
+        column: "\n\n".join(
+            m["content"] for m in run["messages"] if m["role"] == role and m.get("content")
+        )
+        for column, role in (("input", "user"), ("output", "assistant"))
+    }
+    cells = [(run | said).get(column) for column in CSV_COLUMNS]
+    return [spreadsheet_text(printable(cell)) if isinstance(cell, str) else cell for cell in cells]
+
+
+def _native_batches(campaign: Campaign) -> Iterator[list[dict[str, Any]]]:
+    stored_report(campaign)  # Building it gives the runs their patterns.
+    runs = campaign.runs.order_by("number").select_related("scenario").prefetch_related("turns")
+    last = 0
+    while batch := list(runs.filter(number__gt=last)[:BATCH]):
+        goals = goals_of(batch)
+        yield [native_run(run, goals[run.pk]) for run in batch]
+        last = batch[-1].number
+
+
+def native_run(run: Run, goal: str) -> dict[str, Any]:
+    failure = {"kind": run.failure_kind, "label": run.failure_label, "turn": run.failure_turn}
+    optional = {
+        "id": run.source_id,
+        "case": run.case_name,
+        "goal": goal,
+        "variant": run.variant,
+        "checks": run.checks,
+        "failure": failure if run.failure_kind else None,
+    }
+    return {
+        "run_id": str(run.pk),
+        "scenario": run.scenario.name,
+        **{key: value for key, value in optional.items() if value},
+        "status": run.status,
+        "score": run.score,
+        "started_at": timezone.localtime(run.started_at).isoformat() if run.started_at else None,
+        "latency_ms": run.latency_ms,
+        "reason": run.reason,
+        "pattern_id": run.pattern_id,
+        "messages": join_turns(run.turns.all()),
+    }
+
+
+@dataclass(frozen=True)
+class Export:
+    label: str
+    content_type: str
+    write: Callable[[Campaign], Iterator[str]]
+
+
+EXPORTS = {
+    "md": Export("Markdown", "text/markdown", as_markdown),
+    "json": Export("JSON", "application/json", as_json),
+    "jsonl": Export("JSON Lines", "application/x-ndjson", as_json_lines),
+    "csv": Export("CSV", "text/csv", as_csv),
+}

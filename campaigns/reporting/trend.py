@@ -1,0 +1,49 @@
+"""The figures over time, in buckets that start on round local times."""
+
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from django.utils import timezone
+
+from campaigns.reporting.metrics import Runs, figures, groups
+
+MAX_BUCKETS = 48
+# Fewer runs than this in an average bucket make a chart of noise.
+RUNS_A_BUCKET = 10
+_MINUTE, _HOUR, _DAY = 60, 3600, 86400
+_WIDTHS = [
+    *(1, 2, 5, 10, 15, 30),
+    *(n * _MINUTE for n in (1, 2, 5, 10, 15, 30)),
+    *(n * _HOUR for n in (1, 2, 3, 6, 12)),
+    *(n * _DAY for n in (1, 2, 7, 14, 28, 91, 364, 3640, 36400)),
+]
+_SHOWN = ("runs", "passed", "failed", "errored", "unscored", "cancelled", "pass_rate")
+
+
+def local_time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, timezone.get_default_timezone())
+
+
+def trend(runs: Runs) -> list[dict[str, Any]]:
+    """A point for each bucket from the first run to the last. An empty one has null rates."""
+    timed = runs[~np.isnan(runs["at"])]
+    if not len(timed):
+        return []
+    first, last = float(timed["at"].min()), float(timed["at"].max())
+    wanted = min(max(len(timed) // RUNS_A_BUCKET, 6), MAX_BUCKETS)
+    width = next(width for width in _WIDTHS if (last - first) / width < wanted)
+    offset = local_time(first).utcoffset()
+    start = first - (first + (offset.total_seconds() if offset else 0)) % min(width, _DAY)
+    buckets = dict(groups(timed, ((timed["at"] - start) // width).astype(np.int64)))
+    points = []
+    for index in range(max(buckets) + 1):
+        found = figures(buckets.get(index, timed[:0]))
+        points.append(
+            {
+                "at": local_time(start + index * width).isoformat(),
+                "until": local_time(start + (index + 1) * width).isoformat(),
+                **{name: found[name] for name in (*_SHOWN, "availability", "latency_ms")},
+            }
+        )
+    return points

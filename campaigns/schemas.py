@@ -1,0 +1,78 @@
+"""The report's shape, for the API's documentation."""
+
+from ninja import Schema
+
+
+class CampaignHeading(Schema):
+    id: str
+    name: str
+    status: str
+
+
+class Latency(Schema):
+    p50: float | None
+    p95: float | None
+    p99: float | None
+
+
+class Counts(Schema):
+    runs: int
+    passed: int
+    failed: int
+    errored: int
+    unscored: int
+    cancelled: int
+    pass_rate: float | None
+    availability: float | None
+    latency_ms: Latency
+
+
+class Figures(Counts):
+    scored: int
+    cases: int
+    pass_rate_ci: list[float] | None
+    availability_ci: list[float] | None
+    mean_score: float | None
+    pass_k: dict[str, float]
+
+
+class VariantFigures(Figures):
+    name: str
+
+
+class ScenarioFigures(VariantFigures):
+    id: str
+
+
+class TrendPoint(Counts):
+    at: str
+    until: str
+
+
+class Pattern(Schema):
+    id: str
+    label: str
+    kind: str
+    count: int
+    share: float
+    cases: int
+    scenario_ids: list[str]
+
+
+class Shift(Schema):
+    metric: str
+    scenario_id: str | None
+    at: str
+    until: str | None
+    before: float
+    after: float
+
+
+class Report(Schema):
+    campaign: CampaignHeading
+    summary: Figures
+    scenarios: list[ScenarioFigures]
+    variants: list[VariantFigures]
+    trend: list[TrendPoint]
+    patterns: list[Pattern]
+    shifts: list[Shift]

@@ -1,0 +1,100 @@
+"""Writing runs in batches. Plain executemany is several times faster than bulk_create."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, cast
+
+from django.db import connection
+from django.db.models import Model
+from django.utils.translation import gettext as _
+
+from campaigns.conversation import Message, split_turns
+from campaigns.models import Campaign, Case, Run, Scenario, Turn
+from campaigns.records import RunRecord
+from config.errors import Refusal
+from config.language import in_analysis_language
+
+MAX_SCENARIOS = 5000
+
+RUN_COLUMNS = (
+    "campaign_id scenario_id number source_id case_name variant status score started_at "
+    "latency_ms reason checks failure_kind failure_label failure_turn"
+)
+TURN_COLUMNS = "run_id number system user steps reply"
+
+
+class RunWriter:
+    def __init__(self, campaign: Campaign) -> None:
+        self._campaign = campaign
+        self._adapt_time = connection.ops.adapt_datetimefield_value
+        self._scenario_ids = dict(campaign.scenarios.values_list("name", "pk"))
+        with in_analysis_language():
+            self._unnamed_scenario = _("Ungrouped")
+
+    def write(self, numbered: Sequence[tuple[int, RunRecord]]) -> None:
+        """Store the runs under their numbers. Call it in a transaction."""
+        if not numbered:
+            return
+        _insert(Run, RUN_COLUMNS, [self._run_row(number, record) for number, record in numbered])
+        numbers = [number for number, _record in numbered]
+        stored = self._campaign.runs.filter(number__range=(min(numbers), max(numbers)))
+        run_ids = dict(stored.values_list("number", "pk"))
+        turns = [
+            (run_ids[number], index, turn.system, turn.user, _json(turn.steps), turn.reply)
+            for number, record in numbered
+            for index, turn in enumerate(split_turns(cast(list[Message], record.messages)), 1)
+        ]
+        _insert(Turn, TURN_COLUMNS, turns)
+        cases = {
+            (self._scenario_id(record), record.case): record.goal
+            for _number, record in numbered
+            if record.goal and record.case
+        }
+        Case.objects.bulk_create(
+            [Case(scenario_id=key[0], name=key[1], goal=goal) for key, goal in cases.items()],
+            ignore_conflicts=True,
+        )
+
+    def _run_row(self, number: int, record: RunRecord) -> tuple[Any, ...]:
+        failure = record.failure
+        return (
+            self._campaign.pk,
+            self._scenario_id(record),
+            number,
+            record.id,
+            record.case,
+            record.variant,
+            record.status.value,
+            record.score,
+            self._adapt_time(record.started_at),
+            record.latency_ms,
+            record.reason,
+            _json([check.model_dump() for check in record.checks]),
+            *((failure.kind.value, failure.label, failure.turn) if failure else ("", "", None)),
+        )
+
+    def _scenario_id(self, record: RunRecord) -> int:
+        name = record.scenario or self._unnamed_scenario
+        if name not in self._scenario_ids:
+            if len(self._scenario_ids) >= MAX_SCENARIOS:
+                raise Refusal(
+                    _("There are more than %d scenarios. A scenario groups many cases.")
+                    % MAX_SCENARIOS
+                )
+            self._scenario_ids[name] = Scenario.objects.create(
+                campaign=self._campaign, name=name
+            ).pk
+        return self._scenario_ids[name]
+
+
+def _json(value: list[Any] | None) -> str | None:
+    return json.dumps(value, ensure_ascii=False) if value else None
+
+
+def _insert(model: type[Model], columns: str, rows: list[tuple[Any, ...]]) -> None:
+    names = [connection.ops.quote_name(column) for column in columns.split()]
+    marks = ", ".join(["%s"] * len(names))
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO {model._meta.db_table} ({', '.join(names)}) VALUES ({marks})", rows
+        )

@@ -1,0 +1,129 @@
+"""The campaign list, the report drawer over it, and a run's page."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from campaigns.conversation import steps_of
+from campaigns.models import Campaign, CampaignStatus, Run
+from campaigns.models.run import goals_of
+from campaigns.reporting.exports import EXPORTS
+from campaigns.reporting.report import report_of, worst_first
+from campaigns.run_list import filter_menus, run_page
+from campaigns.vocabulary import RunStatus
+from config.http import download, fragment_target
+from config.text import as_id, printable, storable
+
+PAGE_SIZE = 25
+LIST_KEYS = ("q", "status", "source", "page")
+# The drawer's tables stop here until "Show all" is chosen.
+FIRST_SCENARIOS = 30
+FIRST_PATTERNS = 8
+
+
+@require_safe
+def campaign_list(request: HttpRequest) -> HttpResponse:
+    fragment = "#campaigns" if fragment_target(request) == "campaigns" else ""
+    return render(request, f"campaigns/list.html{fragment}", _list_context(request))
+
+
+@require_safe
+def drawer(request: HttpRequest, campaign_id: int) -> HttpResponse:
+    campaign = get_object_or_404(Campaign, pk=campaign_id)
+    context = _drawer_context(request, campaign)
+    match fragment_target(request):
+        case "runs":
+            return render(request, "campaigns/drawer/runs.html", context)
+        case "drawer":
+            return render(request, "campaigns/drawer/drawer.html", context)
+    return render(request, "campaigns/list.html", context | _list_context(request))
+
+
+@require_safe
+def run_detail(request: HttpRequest) -> HttpResponse:
+    runs = Run.objects.filter(campaign__hidden=False).select_related("campaign", "scenario")
+    run = get_object_or_404(runs, pk=as_id(request.GET.get("run")) or 0)
+    patterns = report_of(run.campaign)["patterns"] if run.pattern_id else []
+    checks = run.checks or []
+    turns = [
+        {
+            "turn": turn,
+            "steps": steps_of(turn),
+            "faults": [c for c in checks if c["turn"] == turn.number and c["passed"] is False],
+        }
+        for turn in run.turns.all()
+    ]
+    context = {
+        "run": run,
+        "goal": goals_of([run])[run.pk],
+        "pattern": next((p for p in patterns if p["id"] == run.pattern_id), None),
+        "turns": turns,
+        "reason_is_in_checks": run.failure_label in [check["name"] for check in checks],
+    }
+    return render(request, "campaigns/run.html", context)
+
+
+@require_safe
+def export(request: HttpRequest, campaign_id: int, extension: str) -> Any:
+    campaign = get_object_or_404(Campaign, pk=campaign_id)
+    if extension not in EXPORTS:
+        raise Http404
+    chosen, filename = EXPORTS[extension], f"{printable(campaign.name)}.{extension}"
+    return download(
+        request, chosen.write(campaign), filename=filename, content_type=chosen.content_type
+    )
+
+
+def _list_context(request: HttpRequest) -> dict[str, Any]:
+    campaigns = Campaign.objects.select_related("stored_report").defer(
+        "stored_report__sections", "stored_report__breakdown"
+    )
+    search, status, source = (storable(request.GET.get(key, "")) for key in LIST_KEYS[:3])
+    for word in search.split()[:10]:
+        campaigns = campaigns.filter(name__icontains=word)
+    if status:
+        campaigns = campaigns.filter(status=status)
+    if source:
+        campaigns = campaigns.filter(source=source)
+    imported = Campaign.objects.exclude(source="").order_by("source")
+    return {
+        "page": Paginator(campaigns, PAGE_SIZE).get_page(request.GET.get("page")),
+        "statuses": CampaignStatus.choices,
+        "sources": imported.values_list("source", flat=True).distinct(),
+        "is_filtered": bool(search or status or source),
+        "list_query": _only(request, LIST_KEYS),
+        "list_suffix": _list_suffix(request),
+    }
+
+
+def _drawer_context(request: HttpRequest, campaign: Campaign) -> dict[str, Any]:
+    report, show_all = report_of(campaign), "all" in request.GET
+    scenarios, page = worst_first(report["scenarios"]), run_page(campaign, request.GET)
+    return {
+        "campaign": campaign,
+        "report": report,
+        "scenarios": scenarios if show_all else scenarios[:FIRST_SCENARIOS],
+        "patterns": report["patterns"] if show_all else report["patterns"][:FIRST_PATTERNS],
+        "run_page": page,
+        "rows": page.runs,
+        "run_filters": filter_menus(report, request.GET),
+        "status_counts": [(key, label, report["summary"][key]) for key, label in RunStatus.choices],
+        "list_suffix": _list_suffix(request),
+        "base_query": _only(request, (*LIST_KEYS, "all")),
+        "exports": EXPORTS,
+    }
+
+
+def _only(request: HttpRequest, keys: tuple[str, ...]) -> QueryDict:
+    query = QueryDict(mutable=True)
+    query.update({key: value for key in keys if (value := request.GET.get(key))})
+    return query
+
+
+def _list_suffix(request: HttpRequest) -> str:
+    """Carries the list's filters into the drawer's URL and back out of it."""
+    query = _only(request, LIST_KEYS).urlencode()
+    return f"?{query}" if query else ""

@@ -1,0 +1,53 @@
+"""Importing, renaming and deleting campaigns."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+
+from campaigns.forms import ImportForm, RenameForm
+from campaigns.importing.importer import import_file
+from campaigns.models import Campaign
+from campaigns.removal import delete_campaign
+from config.accounts.roles import Role, requires
+from config.errors import Refusal
+from config.http import bound_form
+
+
+@requires(Role.ENGINEER)
+def upload(request: HttpRequest) -> HttpResponse:
+    form = bound_form(ImportForm, request)
+    if form.is_valid():
+        file = form.cleaned_data["file"]
+        try:
+            campaign = import_file(
+                file.file,
+                filename=file.name,
+                name=form.cleaned_data["name"],
+                analysis_model=form.cleaned_data["analysis_model"],
+            )
+        except Refusal as refusal:
+            form.add_error("file", _("Nothing was imported. %s") % refusal)
+        else:
+            return redirect(campaign)
+    return render(request, "campaigns/import.html", {"form": form})
+
+
+@requires(Role.ENGINEER)
+def rename(request: HttpRequest, campaign_id: int) -> HttpResponse:
+    campaign = get_object_or_404(Campaign, pk=campaign_id)
+    form = bound_form(RenameForm, request, initial={"name": campaign.name})
+    if form.is_valid():
+        form.rename(campaign)
+        return redirect(campaign)
+    return render(request, "campaigns/rename.html", {"campaign": campaign, "form": form})
+
+
+@requires(Role.ENGINEER)
+def delete(request: HttpRequest, campaign_id: int) -> HttpResponse:
+    campaign = get_object_or_404(Campaign, pk=campaign_id)
+    if request.method != "POST":
+        return render(request, "campaigns/delete.html", {"campaign": campaign})
+    delete_campaign(campaign)
+    messages.success(request, _("Deleted “%s”.") % campaign.name)
+    return redirect("campaigns")

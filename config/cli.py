@@ -1,0 +1,50 @@
+"""The entry point behind both `yanpan` and `manage.py`."""
+
+import io
+import os
+import sys
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line, get_commands, load_command_class
+
+
+def main() -> None:
+    # Not setdefault: a variable left over from another Django project must not redirect us.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    # A redirected report is a file, and files are UTF-8 whatever the console's code page.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+
+    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    if name in ("--help", "-h") or sys.argv[1:] == ["help"]:
+        print(usage())
+    elif name == "--version":
+        from importlib.metadata import version
+
+        print(version("yanpan"))
+    elif name == "help" or name in get_commands():
+        execute_from_command_line(sys.argv)
+    else:
+        print(f"Unknown command {name!r}.\n\n{usage()}", file=sys.stderr)
+        sys.exit(2)
+
+
+def product_commands() -> dict[str, str]:
+    """Each of our commands with its one-line help, leaving out Django's own."""
+    return {
+        name: load_command_class(app, name).help
+        for name, app in sorted(get_commands().items())
+        if not app.startswith(("django", "ninja"))
+    }
+
+
+def usage() -> str:
+    rows = [f"  {name:<18}{summary}" for name, summary in product_commands().items()]
+    return "\n".join(
+        ["Usage: yanpan COMMAND [options]", "", *rows, "", "For options: yanpan COMMAND --help"]
+    )

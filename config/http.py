@@ -1,0 +1,44 @@
+"""Small helpers that the views of every app share."""
+
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, TypeVar
+
+from asgiref.sync import sync_to_async
+from django.core.handlers.asgi import ASGIRequest
+from django.forms import BaseForm
+from django.http import HttpRequest, JsonResponse, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django_htmx.middleware import HtmxDetails
+
+Form = TypeVar("Form", bound=BaseForm)
+
+
+def bound_form(form_class: type[Form], request: HttpRequest, **kwargs: Any) -> Form:
+    """Filled with what was posted, or blank on any other request."""
+    if request.method == "POST":
+        return form_class(data=request.POST, files=request.FILES, **kwargs)
+    return form_class(**kwargs)
+
+
+def fragment_target(request: HttpRequest) -> str | None:
+    """The id of the element that htmx will swap, or None when a whole page is wanted."""
+    htmx = HtmxDetails(request)
+    return htmx.target if htmx and not htmx.history_restore_request else None
+
+
+def json_response(value: object, *, status: int = 200) -> JsonResponse:
+    return JsonResponse(value, status=status, safe=False, json_dumps_params={"ensure_ascii": False})
+
+
+def download(
+    request: HttpRequest, chunks: Iterator[str], *, filename: str, content_type: str
+) -> StreamingHttpResponse:
+    async def pulled() -> AsyncIterator[str]:
+        while (chunk := await sync_to_async(lambda: next(chunks, None))()) is not None:
+            yield chunk
+
+    # Under ASGI, Django would gather a synchronous iterator whole before sending any of it.
+    body: Any = pulled() if isinstance(request, ASGIRequest) else chunks
+    response = StreamingHttpResponse(body, content_type=f"{content_type}; charset=utf-8")
+    response["Content-Disposition"] = content_disposition_header(True, filename) or "attachment"
+    return response

@@ -1,0 +1,102 @@
+"""The right to work on a job: claimed by a conditional update, and kept by a heartbeat."""
+
+import logging
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Self
+
+from django.db import DatabaseError, connection, transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from config.models import Job
+
+logger = logging.getLogger(__name__)
+
+LEASE_TIME = timedelta(seconds=12)
+HEARTBEAT_SECONDS = 2
+
+_held: set["Lease"] = set()
+
+
+class LeaseLost(Exception):
+    """The job was cancelled or taken over. Its former holder must stop, and write nothing."""
+
+
+class Lease:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.subject_id = job.subject_id
+        self._lost = threading.Event()
+
+    @classmethod
+    def claim(cls, kind: str, subject_id: int) -> Self | None:
+        now, holder = timezone.now(), uuid.uuid4().hex
+        job = Job.objects.filter(kind=kind, subject_id=subject_id)
+        with transaction.atomic():
+            won = job.filter(free_at__lte=now).update(
+                holder=holder, free_at=now + LEASE_TIME, attempts=F("attempts") + 1
+            )
+            return cls(job.get()) if won else None
+
+    @contextmanager
+    def write(self) -> Iterator[None]:
+        """A transaction that opens only for the holder, and keeps rivals out until it ends."""
+        with transaction.atomic():
+            self._renew()
+            yield
+
+    @contextmanager
+    def finish(self) -> Iterator[None]:
+        """The last write. The job ends together with it, or not at all."""
+        with self.write():
+            self._row().delete()
+            yield
+
+    def release(self, *, after: timedelta = timedelta(0), blameless: bool = False) -> None:
+        attempts = self.job.attempts - 1 if blameless else self.job.attempts
+        self._row().update(holder="", free_at=timezone.now() + after, attempts=attempts)
+        self._lost.set()
+
+    def raise_if_lost(self) -> None:
+        if self._lost.is_set():
+            raise LeaseLost
+
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        done = threading.Event()
+        threading.Thread(target=self._beat, args=[done], name="heartbeat", daemon=True).start()
+        _held.add(self)
+        try:
+            yield
+        finally:
+            _held.discard(self)
+            done.set()
+
+    def _beat(self, done: threading.Event) -> None:
+        while not done.wait(HEARTBEAT_SECONDS):
+            try:
+                self._renew()
+            except LeaseLost:
+                break
+            except DatabaseError as error:
+                logger.warning("No heartbeat for %s: %s", self.job, error)
+                connection.close()
+        connection.close()
+
+    def _renew(self) -> None:
+        if not self._row().update(free_at=timezone.now() + LEASE_TIME):
+            self._lost.set()
+            raise LeaseLost
+
+    def _row(self) -> QuerySet[Job]:
+        return Job.objects.filter(pk=self.job.pk, holder=self.job.holder)
+
+
+def hand_back_leases() -> None:
+    """On shutdown, so that the next process need not wait for them to run out."""
+    for lease in list(_held):
+        lease.release(blameless=True)

@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils.translation import gettext as _
+
+from config.accounts.roles import first_administrator
+from config.errors import Refusal
+from config.management.base import ProductCommand
+from config.models import ApiToken
+
+
+class Command(ProductCommand):
+    help = "Print a new API token."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--user", help="whose token it is; default: the first administrator")
+
+    def handle(self, *, user: str | None, **options: Any) -> None:
+        if user is None:
+            owner = first_administrator()
+        else:
+            owner = User.objects.filter(username=user, is_active=True).first()
+        if owner is None:
+            raise Refusal(_("There is no active user “%s”.") % (user or "admin"))
+        self.stdout.write(ApiToken.issue(user=owner, name="create_token"))

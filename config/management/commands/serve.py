@@ -1,0 +1,83 @@
+import errno
+import os
+import signal
+import socket
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from typing import Any
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from config.accounts.first_sign_in import one_time_path
+from config.errors import Refusal
+from config.management.base import ProductCommand
+
+
+def port_number(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise ArgumentTypeError("a port is a number from 0 to 65535")
+    return int(text)
+
+
+class Command(ProductCommand):
+    help = "Run the web server and the workers in one process."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--demo", action="store_true", help="add a sample campaign, once")
+        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+        parser.add_argument("--port", type=port_number, default=8000, help="default: %(default)s")
+
+    def handle(self, *, demo: bool, host: str, port: int, **options: Any) -> None:
+        import uvicorn
+
+        from analysis.demo.sample import add_sample_once
+        from config.asgi import application
+        from config.jobs.workers import running_workers
+
+        listener = _listen(host, port)
+        name = f"[{host}]" if ":" in host else host
+        if name not in settings.LOOPBACK_HOSTS and not settings.NAMED_HOSTS:
+            # Opened to the network on purpose, under names that we cannot know.
+            settings.ALLOWED_HOSTS = ["*"]
+        sample = add_sample_once() if demo else None
+
+        name = "127.0.0.1" if host == "0.0.0.0" else name
+        site = f"http://{name}:{listener.getsockname()[1]}"
+        self.stdout.write(_("Yanpan is at %s") % f"{site}/")
+        self.stdout.write(_("Data folder: %s") % settings.HOME)
+        if path := one_time_path():
+            path += f"?next={sample.get_absolute_url()}" if sample else ""
+            self.stdout.write(_("Sign in with this one-time link: %s") % f"{site}{path}")
+        self.stdout.flush()
+
+        config = uvicorn.Config(
+            application,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=2,
+        )
+        # Uvicorn raises the signal again once it has stopped. Exiting unwinds the workers.
+        for stop_signal in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop_signal, lambda *_args: sys.exit(0))
+        with running_workers():
+            uvicorn.Server(config).run(sockets=[listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Refusal(_("Port %d is in use. Choose another with --port.") % port) from error
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise Refusal(
+            _("Cannot listen on %(host)s: %(cause)s") % {"host": f"{host}:{port}", "cause": cause}
+        ) from error
+    # Accepted sockets inherit this. Without it, each reply waits 40 ms for a delayed ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

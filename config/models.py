@@ -1,0 +1,57 @@
+import hashlib
+import secrets
+
+from django.contrib.auth.models import User
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+
+class ApiToken(models.Model):
+    """Only a digest is kept, so the token is shown once, when it is made."""
+
+    user = models.ForeignKey(
+        User, models.CASCADE, related_name="api_tokens", verbose_name=_("User")
+    )
+    name = models.CharField(_("Name"), max_length=100, blank=True)
+    digest = models.CharField(max_length=64, unique=True)
+    prefix = models.CharField(_("Starts with"), max_length=10)
+    created_at = models.DateTimeField(_("Created"), auto_now_add=True)
+
+    class Meta:
+        verbose_name = _("API token")
+        verbose_name_plural = _("API tokens")
+
+    def __str__(self) -> str:
+        return f"{self.prefix}…"
+
+    @classmethod
+    def issue(cls, *, user: User, name: str) -> str:
+        token = f"yp_{secrets.token_urlsafe(32)}"
+        cls.objects.create(user=user, name=name, digest=_digest(token), prefix=token[:8])
+        return token
+
+    @classmethod
+    def owner(cls, token: str) -> User | None:
+        return User.objects.filter(api_tokens__digest=_digest(token), is_active=True).first()
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+class Job(models.Model):
+    """Work that is still owed. The row is the truth; the queue only wakes a worker."""
+
+    kind = models.CharField(max_length=30)
+    subject_id = models.BigIntegerField()
+    holder = models.CharField(max_length=32, blank=True)
+    # While held, this is when the lease runs out. Either way, anyone may claim it from then on.
+    free_at = models.DateTimeField(default=timezone.now, db_index=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "subject_id"], name="one_job_each")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.subject_id}"

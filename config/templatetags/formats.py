@@ -1,0 +1,53 @@
+"""How figures read, in pages, exports and rule-based prose alike."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django import template
+from django.utils import timezone
+
+from config.text import markdown_text
+
+register = template.Library()
+
+NO_VALUE = "—"
+
+
+@register.filter
+def percent(rate: float | None) -> str:
+    if not isinstance(rate, int | float):
+        return NO_VALUE
+    # One failure in a million must not read as 100.0%, nor one pass as 0.0%.
+    return f"{min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate:.1%}"
+
+
+@register.filter
+def interval(bounds: Sequence[float] | None) -> str:
+    return f"{percent(bounds[0])}–{percent(bounds[1])}" if bounds else NO_VALUE
+
+
+@register.filter
+def milliseconds(value: float | None) -> str:
+    if not isinstance(value, int | float):
+        return NO_VALUE
+    return f"{value:.0f} ms" if value < 10_000 else f"{value / 1000:.1f} s"
+
+
+@register.filter
+def decimal(value: float | None) -> str:
+    return f"{value:.3f}" if isinstance(value, int | float) else NO_VALUE
+
+
+@register.filter
+def number(value: int | None) -> str:
+    return f"{value:,}" if isinstance(value, int) else NO_VALUE
+
+
+@register.filter
+def moment(value: datetime | None) -> str:
+    return f"{timezone.localtime(value):%Y-%m-%d %H:%M}" if value else NO_VALUE
+
+
+@register.filter
+def markdown(text: object) -> str:
+    return markdown_text(str(text))

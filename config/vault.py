@@ -1,0 +1,34 @@
+"""Keys at rest. Each is sealed together with its host, so no edit can send it to another."""
+
+import base64
+import json
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.utils.crypto import salted_hmac
+
+from config.addresses import origin
+
+
+class UnusableKey(Exception):
+    """The key was sealed for another host, or under another secret key."""
+
+
+def _cipher() -> Fernet:
+    digest = salted_hmac("yanpan.vault", "stored keys", algorithm="sha256").digest()
+    return Fernet(base64.urlsafe_b64encode(digest))
+
+
+def seal(key: str, *, url: str) -> str:
+    return _cipher().encrypt(json.dumps([origin(url), key]).encode()).decode() if key else ""
+
+
+def unseal(sealed: str, *, url: str) -> str:
+    if not sealed:
+        return ""
+    try:
+        sealed_for, key = json.loads(_cipher().decrypt(sealed))
+    except InvalidToken:
+        raise UnusableKey from None
+    if sealed_for != origin(url):
+        raise UnusableKey
+    return str(key)

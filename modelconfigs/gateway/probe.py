@@ -1,0 +1,34 @@
+"""The smallest real call, for "Test connection"."""
+
+import asyncio
+import copy
+import time
+from contextlib import aclosing
+
+from django.utils.translation import gettext as _
+
+from modelconfigs.gateway.client import Gateway
+from modelconfigs.gateway.usage import Usage
+from modelconfigs.models import Capability, ModelConfig
+
+# Someone is waiting on the page.
+MAX_SECONDS = 30
+
+
+def test_connection(config: ModelConfig) -> str:
+    """Say that the model works, or raise the ModelFailure that says why not."""
+    if config.is_builtin:
+        return _("It works by rules and needs no connection.")
+    config = copy.copy(config)
+    config.timeout_s = min(config.timeout_s, MAX_SECONDS)
+    started = time.monotonic()
+    asyncio.run(_call(config))
+    return _("The model answered in %.1f s.") % (time.monotonic() - started)
+
+
+async def _call(config: ModelConfig) -> None:
+    async with aclosing(Gateway(config)) as gateway:
+        if config.capability == Capability.EMBEDDING:
+            await gateway.embed("ping")
+        else:
+            await gateway.chat([{"role": "user", "content": "Reply with: OK"}], usage=Usage())

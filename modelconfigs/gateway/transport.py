@@ -1,0 +1,142 @@
+"""One request to a provider, through an SDK client that is stripped of its unsafe habits."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
+
+from config.addresses import is_forbidden, is_intranet
+from config.text import one_line, shorten, storable
+from modelconfigs.gateway.failures import Kind, ModelFailure, classify
+
+MAX_REPLY_BYTES = 32 * 1024**2
+# A shorter key is a placeholder, such as vLLM's EMPTY, and would match ordinary words.
+MIN_SECRET_LENGTH = 7
+# The SDK adds headers from OPENAI_* variables, which are not meant for every base URL.
+SENT_HEADERS = {"host", "accept", "content-type", "content-length", "user-agent"}
+
+
+class _CappedStream(httpx2.AsyncByteStream):
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            size += len(chunk)
+            if size > MAX_REPLY_BYTES:
+                raise ModelFailure(Kind.TOO_LARGE)
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+class Transport:
+    def __init__(self, *, base_url: str, key: str) -> None:
+        self._key = key
+        self._host = urlsplit(base_url).hostname or ""
+        self._address_checked = False
+        self._client = openai.AsyncOpenAI(
+            base_url=base_url,
+            api_key="replaced for each request",
+            max_retries=0,
+            timeout=None,  # The SDK's is for each read. The gateway sets an overall deadline.
+            http_client=httpx2.AsyncClient(
+                follow_redirects=False,
+                trust_env=not is_intranet(self._host),  # A proxy is for the way out.
+                limits=httpx2.Limits(max_connections=None),
+                event_hooks={"request": [self._set_headers], "response": [self._cap_size]},
+            ),
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def post(self, path: str, body: dict[str, Any]) -> list[dict[str, Any]]:
+        """The reply's JSON objects: one, or one for each event of a stream."""
+        await self._check_address()
+        try:
+            stream = await self._client.post(
+                path, body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+            )
+            async with stream:
+                if "event-stream" in stream.response.headers.get("content-type", ""):
+                    parts = [part async for part in stream]
+                else:
+                    parts = [json.loads(await stream.response.aread())]
+        except openai.APIStatusError as error:
+            response = error.response
+            raise self._failure(
+                response.status_code, error.body, response.headers.get("retry-after", "")
+            ) from None
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+            raise self._connection_failure(error.__cause__ or error, error) from None
+        except openai.APIError as error:
+            raise self._failure(200, error.body) from None
+        except (ValueError, RecursionError):
+            raise ModelFailure(Kind.NOT_AN_API) from None
+
+        objects = [part for part in parts if isinstance(part, dict)]
+        for part in objects:
+            if not part.get("choices") and (reported := _reported_error(part)):
+                raise self._failure(200, reported)
+        return objects
+
+    def scrub(self, text: str) -> str:
+        """Providers echo keys in their errors."""
+        if len(self._key) >= MIN_SECRET_LENGTH:
+            for spelling in (self._key, json.dumps(self._key)[1:-1]):
+                text = text.replace(spelling, "***")
+        return str(storable(text))
+
+    def _failure(self, status: int, body: object, retry_after: str = "") -> ModelFailure:
+        whole = body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
+        message = str(body.get("message") or whole) if isinstance(body, dict) else whole
+        if message.lstrip().startswith("<") or body is None:
+            whole = message = ""
+        detail = shorten(one_line(self.scrub(f"HTTP {status} {message}")), 300)
+        wait = float(retry_after) if retry_after.replace(".", "", 1).isdecimal() else 0
+        return ModelFailure(classify(status, whole), detail, retry_after=wait)
+
+    def _connection_failure(self, cause: BaseException, error: Exception) -> ModelFailure:
+        if isinstance(cause, ModelFailure):
+            return cause
+        connecting = httpx2.ConnectError | httpx2.ProxyError
+        unreachable = isinstance(cause, connecting) or isinstance(error, connecting)
+        detail = shorten(self.scrub(f"{self._host}: {str(cause) or type(cause).__name__}"), 300)
+        return ModelFailure(Kind.UNREACHABLE if unreachable else Kind.BROKEN_OFF, detail)
+
+    async def _check_address(self) -> None:
+        if self._address_checked:
+            return
+        # A name that does not resolve here fails on connecting, or is the proxy's to resolve.
+        with suppress(OSError):
+            found = await asyncio.get_running_loop().getaddrinfo(self._host, None)
+            if any(is_forbidden(str(entry[4][0])) for entry in found):
+                raise ModelFailure(Kind.ADDRESS, self._host)
+        self._address_checked = True
+
+    async def _set_headers(self, request: httpx2.Request) -> None:
+        for name in set(request.headers) - SENT_HEADERS:
+            del request.headers[name]
+        # Uncompressed, so that the size cap counts what is really held in memory.
+        request.headers["accept-encoding"] = "identity"
+        if self._key:
+            request.headers["authorization"] = f"Bearer {self._key}"
+
+    async def _cap_size(self, response: httpx2.Response) -> None:
+        response.stream = _CappedStream(response.stream)
+
+
+def _reported_error(part: dict[str, Any]) -> object:
+    """Relays put an `error` inside HTTP 200, and MiniMax a `base_resp`."""
+    base = part.get("base_resp")
+    return part.get("error") or (
+        base if isinstance(base, dict) and base.get("status_code") else None
+    )

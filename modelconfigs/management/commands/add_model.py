@@ -1,0 +1,54 @@
+import os
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from config.errors import Refusal
+from config.management.base import ProductCommand
+from modelconfigs.models import ModelConfig
+
+OPTIONAL_FIELDS = ("context_window", "timeout_s", "concurrency")
+
+
+class Command(ProductCommand):
+    help = "Add an enabled chat model, and print its id."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--base-url", required=True, metavar="URL")
+        parser.add_argument("--model", required=True, metavar="ID", help="the provider's model id")
+        parser.add_argument("--api-key-env", metavar="VAR", help="read the key from this variable")
+        parser.add_argument("--analysis-default", action="store_true")
+        parser.add_argument("--context-window", type=int, metavar="TOKENS")
+        parser.add_argument("--timeout", type=int, dest="timeout_s", metavar="SECONDS")
+        parser.add_argument("--concurrency", type=int, metavar="N")
+        parser.add_argument("--stream", action="store_true")
+
+    def handle(self, *, api_key_env: str | None, **options: Any) -> None:
+        config = ModelConfig(
+            name=options["name"].strip(),
+            base_url=options["base_url"].strip(),
+            model=options["model"].strip(),
+            is_analysis_default=options["analysis_default"],
+            stream=options["stream"],
+            **{field: options[field] for field in OPTIONAL_FIELDS if options[field] is not None},
+        )
+        try:
+            config.full_clean()
+        except ValidationError as error:
+            faults = [f"{field}: {' '.join(texts)}" for field, texts in error.message_dict.items()]
+            raise Refusal(" ".join(faults)) from error
+        if api_key_env is not None:
+            if not os.environ.get(api_key_env, "").strip():
+                raise Refusal(_("The variable %s is not set, or is empty.") % _shown(api_key_env))
+            config.set_key(os.environ[api_key_env])
+        config.save()
+        self.tell(_("Added the model “%s”.") % config.name)
+        self.stdout.write(str(config.pk))
+
+
+def _shown(variable: str) -> str:
+    """People paste the key itself in place of a variable's name, and it must not be echoed."""
+    return variable if variable.isidentifier() and variable.isupper() else "--api-key-env"

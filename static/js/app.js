@@ -1,0 +1,32 @@
+import "./drawer.js";
+import { drawCharts } from "./charts.js";
+
+drawCharts();
+document.addEventListener("htmx:afterSettle", drawCharts);
+
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  // A request that we aborted in favour of a newer one has neither outcome.
+  if (detail.successful || detail.failed) showFailure(!detail.successful);
+});
+document.addEventListener("htmx:sendError", () => showFailure(true));
+
+function showFailure(shown) {
+  document.getElementById("request-failed").hidden = !shown;
+}
+
+document.addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (!menu.firstElementChild.contains(target)) menu.open = false;
+  }
+});
+
+// A second click on a slow form must not send it twice.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.matches("[data-busy]")) return;
+  if (form.ariaBusy) event.preventDefault();
+  form.ariaBusy = "true";
+});
+addEventListener("pageshow", () => {
+  for (const form of document.querySelectorAll("[data-busy]")) form.ariaBusy = null;
+});

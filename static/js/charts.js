@@ -1,0 +1,104 @@
+// ECharts is large, so it is fetched only when a page has a chart.
+
+let library;
+
+function loadLibrary() {
+  library ??= new Promise((onload) => {
+    const src = new URL("../vendor/echarts/echarts.common.min.js", import.meta.url);
+    document.head.append(Object.assign(document.createElement("script"), { src, onload }));
+  });
+  return library;
+}
+
+export async function drawCharts() {
+  for (const element of document.querySelectorAll("[data-chart]")) {
+    await loadLibrary();
+    if (element.isConnected && !echarts.getInstanceByDom(element)) draw(element);
+  }
+}
+
+function draw(element) {
+  const points = JSON.parse(document.getElementById(element.dataset.chart).textContent);
+  const chart = echarts.init(element, null, { renderer: "svg" });
+  const paint = () => chart.setOption(trendOption(points, element.dataset));
+  const scheme = matchMedia("(prefers-color-scheme: dark)");
+  paint();
+  scheme.addEventListener("change", paint);
+  const observer = new ResizeObserver(() => {
+    if (element.isConnected) return chart.resize();
+    observer.disconnect();
+    scheme.removeEventListener("change", paint);
+    chart.dispose();
+  });
+  observer.observe(element);
+}
+
+// A variable holds light-dark(), which only a real element resolves.
+function colour(name) {
+  const probe = document.body.appendChild(document.createElement("i"));
+  probe.style.color = `var(--${name})`;
+  const resolved = getComputedStyle(probe).color;
+  probe.remove();
+  return resolved;
+}
+
+// Times are cut from the server's text, so that they stay in its zone and not the browser's.
+function timeLabels(points) {
+  const seconds = (Date.parse(points[0].until) - Date.parse(points[0].at)) / 1000;
+  const oneDay = points[0].at.slice(0, 10) === points.at(-1).at.slice(0, 10);
+  const [from, to] = seconds >= 86400 ? [0, 10] : [oneDay ? 11 : 5, seconds < 60 ? 19 : 16];
+  return points.map((point) => point.at.slice(from, to).replace("T", " "));
+}
+
+function trendOption(points, names) {
+  const text = { color: colour("muted") };
+  const percent = (rate) => (rate == null ? "—" : `${(rate * 100).toFixed(1)}%`);
+  const milliseconds = (value) => (value == null ? "—" : `${Math.round(value)} ms`);
+  const line = (name, pick, hue, type, yAxisIndex = 0) => ({
+    name,
+    type: "line",
+    data: points.map(pick),
+    yAxisIndex,
+    color: colour(hue),
+    symbolSize: 4,
+    showAllSymbol: true,
+    lineStyle: { type, width: type === "solid" ? 2.2 : 1.4 },
+  });
+  const timed = points.some((point) => point.latency_ms.p95 != null);
+  const labels = timeLabels(points);
+  return {
+    animation: false,
+    grid: { left: 56, right: timed ? 72 : 24, top: 44, bottom: 32 },
+    legend: { top: 10, textStyle: text },
+    tooltip: {
+      trigger: "axis",
+      // The HTML tooltip needs inline styles, which the security policy forbids.
+      renderMode: "richText",
+      formatter: ([{ dataIndex }]) => {
+        const point = points[dataIndex];
+        return [
+          labels[dataIndex],
+          `${names.runs} ${point.runs}`,
+          `${names.passRate} ${percent(point.pass_rate)}`,
+          `${names.availability} ${percent(point.availability)}`,
+          `${names.latency} ${milliseconds(point.latency_ms.p95)}`,
+        ].join("\n");
+      },
+    },
+    xAxis: { type: "category", data: labels, axisLabel: text, axisLine: { lineStyle: { color: colour("line") } } },
+    yAxis: [
+      {
+        min: 0,
+        max: 1,
+        axisLabel: { ...text, formatter: (rate) => `${Math.round(rate * 100)}%` },
+        splitLine: { lineStyle: { color: colour("line") } },
+      },
+      { show: timed, axisLabel: { ...text, formatter: milliseconds }, splitLine: { show: false } },
+    ],
+    series: [
+      line(names.passRate, (point) => point.pass_rate, "accent", "solid"),
+      line(names.availability, (point) => point.availability, "good", "dashed"),
+      ...(timed ? [line(names.latency, (point) => point.latency_ms.p95, "warn", "dotted", 1)] : []),
+    ],
+  };
+}
