@@ -1,5 +1,6 @@
 """How figures read, in pages, exports and rule-based prose alike."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -51,3 +52,8 @@ def moment(value: datetime | None) -> str:
 @register.filter
 def markdown(text: object) -> str:
     return markdown_text(str(text))
+
+
+@register.filter
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -18,7 +18,7 @@ export async function drawCharts() {
 }
 
 function draw(element) {
-  const points = JSON.parse(document.getElementById(element.dataset.chart).textContent);
+  const points = JSON.parse(element.dataset.chart);
   const chart = echarts.init(element, null, { renderer: "svg" });
   const paint = () => chart.setOption(trendOption(points, element.dataset));
   const scheme = matchMedia("(prefers-color-scheme: dark)");

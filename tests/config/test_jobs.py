@@ -1,0 +1,56 @@
+import pytest
+from django.utils import timezone
+
+from analysis.models import CampaignAnalysis
+from analysis.starting import ANALYSIS, start_analysis
+from campaigns.models import Campaign, Run
+from campaigns.removal import REMOVAL
+from config.jobs.dispatch import MAX_ATTEMPTS
+from config.jobs.lease import Lease, LeaseLost
+from config.jobs.workers import running_workers
+from config.models import Job
+from tests.support.factories import imported, run
+from tests.support.loopback import wait_until
+
+pytestmark = pytest.mark.usefixtures("database")
+
+
+def let_leases_run_out():
+    Job.objects.update(free_at=timezone.now())
+
+
+def test_a_held_job_cannot_be_claimed():
+    REMOVAL.hold(1)
+    assert Lease.claim("removal", 1) is None
+
+
+def test_a_holder_that_wakes_too_late_can_write_nothing():
+    campaign, sleeper = imported([run()]), REMOVAL.hold(1)
+    let_leases_run_out()
+    successor = Lease.claim("removal", 1)
+    with pytest.raises(LeaseLost), sleeper.finish():
+        Campaign.objects.update(name="overwritten")
+    sleeper.release()
+    assert Campaign.objects.get().name == campaign.name
+    assert Job.objects.get().holder == successor.job.holder
+
+
+def test_a_job_that_keeps_dying_ends_as_a_failure(model, server):
+    campaign = imported([run()])
+    start_analysis(campaign)
+    for _ in range(MAX_ATTEMPTS):
+        assert Lease.claim("analysis", campaign.pk)
+        let_leases_run_out()
+    ANALYSIS.run_to_end(campaign.pk)
+    assert CampaignAnalysis.objects.get().failure["kind"] == "crashed"
+    assert server.requests == []
+
+
+def test_the_sweep_clears_an_import_whose_process_died():
+    campaign = imported([run()])
+    Campaign.objects.update(hidden=True)
+    REMOVAL.hold(campaign.pk)
+    let_leases_run_out()
+    with running_workers():
+        wait_until(lambda: not Campaign.with_hidden.exists())
+    assert not Run.objects.exists()

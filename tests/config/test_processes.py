@@ -1,0 +1,94 @@
+"""What only real processes can show: first starts, exit codes, signals and crashes."""
+
+import http.client
+import signal
+import socket
+import stat
+
+import pytest
+
+from tests.support.factories import json_lines, support_runs
+from tests.support.loopback import wait_until
+from tests.support.model_server import about
+
+
+@pytest.fixture
+def ready(product, server, tmp_path):
+    """A data folder with campaign 1 and an analysis default."""
+    (tmp_path / "runs.jsonl").write_bytes(json_lines(support_runs()))
+    product.run("import_results", tmp_path / "runs.jsonl")
+    product.run("add_model", "m", "--base-url", server.url, "--model", "x", "--analysis-default")
+    return product
+
+
+def test_commands_set_up_a_private_folder_even_when_started_together(product):
+    started = [product.start("create_token") for _ in range(3)]
+    assert [len(process.communicate()[0].split()) for process in started] == [1, 1, 1]
+    for name in ("secret_key", "yanpan.sqlite3"):
+        assert stat.S_IMODE((product.home / name).stat().st_mode) == 0o600
+
+
+def test_errors_are_one_line_with_the_right_exit_code(product):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        in_use = product.run("serve", "--port", taken.getsockname()[1])
+    for done in (in_use, product.run("campaign_report", "7")):
+        assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 1)
+    assert "已被占用" in in_use.stderr
+    assert [product.run(*words).returncode for words in (["nonsense"], ["import_results"])] == [
+        2,
+        2,
+    ]
+    product.env["YANPAN_TIME_ZONE"] = "Mars/Olympus"
+    assert product.run("list_campaigns").stderr.startswith("Unknown time zone")
+
+
+def test_the_demo_is_added_once_and_leaves_the_default_alone(product):
+    for _ in range(2):
+        process = product.serve("--demo")
+        [campaign] = product.api("/campaigns")
+        wait_until(
+            lambda c=campaign: (
+                product.api(f"/campaigns/{c['id']}/analysis")["status"] == "completed"
+            ),
+            60,
+        )
+        assert [m["is_analysis_default"] for m in product.api("/models")] == [False]
+        process.terminate()
+        assert process.wait(5) == 0
+
+
+def test_an_oversized_request_is_refused_before_it_is_read(product):
+    product.serve()
+    connection = http.client.HTTPConnection(product.url.removeprefix("http://"))
+    connection.request("POST", "/api/campaigns/import", headers={"Content-Length": str(3 * 2**30)})
+    assert connection.getresponse().status == 413
+    connection.close()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
+def test_an_analysis_finishes_by_itself_after_a_restart(ready, server, stop):
+    server.hold(about("退款"))
+    process = ready.serve()
+    ready.api("/campaigns/1/analysis", "POST")
+    wait_until(lambda: ready.api("/campaigns/1/analysis")["progress"]["done"] == 2)
+    process.send_signal(stop)
+    process.wait(5)
+    server.release()
+
+    ready.serve()
+    wait_until(lambda: ready.api("/campaigns/1/analysis")["status"] == "completed", 30)
+    # Only the call that was cut off is made again.
+    assert len(server.requests) == 4 + 1
+
+
+def test_ctrl_c_leaves_no_analysis_generating(ready, server):
+    server.hold()
+    process = ready.start("analyze_campaign", "1")
+    wait_until(lambda: len(server.requests) == 3)
+    process.send_signal(signal.SIGINT)
+    stderr = process.communicate(timeout=10)[1]
+    assert process.returncode == 1
+    assert "0 / 3" in stderr
+    assert "Traceback" not in stderr
+    ready.serve()
+    assert ready.api("/campaigns/1/analysis")["error_kind"] == "interrupted"

@@ -1,0 +1,97 @@
+import io
+import json
+
+import hypothesis
+import pytest
+from django.core.cache import cache
+from django.core.management import call_command
+from django.test import Client
+from django.utils import translation
+
+from config.jobs.workers import running_workers
+from config.models import ApiToken
+from modelconfigs.models import ModelConfig
+from tests.support.factories import ModelConfigFactory, UserFactory
+from tests.support.model_server import ModelServer
+from tests.support.product import Product
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _default_language():
+    with translation.override("zh-hans"):
+        yield
+
+
+@pytest.fixture
+def database(transactional_db):
+    """Real commits. The flush after each test takes the row that a migration added."""
+    ModelConfig.objects.get_or_create(name="builtin", provider="builtin")
+    cache.clear()
+
+
+@pytest.fixture
+def workers(database):
+    with running_workers():
+        yield
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr("modelconfigs.gateway.client.FIRST_BACKOFF_SECONDS", 0.01)
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def model(database, server):
+    """The analysis default, answered by `server`."""
+    return ModelConfigFactory(name="analyst", base_url=server.url, is_analysis_default=True)
+
+
+@pytest.fixture
+def signed_in(database):
+    def client_of(role):
+        client = Client()
+        client.force_login(UserFactory(role=role))
+        return client
+
+    return client_of
+
+
+@pytest.fixture
+def engineer(signed_in):
+    return signed_in("engineer")
+
+
+@pytest.fixture
+def api(database):
+    token = ApiToken.issue(user=UserFactory(role="engineer"), name="test")
+    return Client(headers={"Authorization": f"Bearer {token}"})
+
+
+@pytest.fixture
+def command(database):
+    """Runs a command in this process. With `--format json`, returns what it printed, parsed."""
+
+    def run(*arguments):
+        out = io.StringIO()
+        call_command(*map(str, arguments), stdout=out, stderr=io.StringIO())
+        return json.loads(out.getvalue()) if "json" in arguments else out.getvalue()
+
+    return run
+
+
+@pytest.fixture
+def product(tmp_path):
+    with Product(tmp_path / "home") as product:
+        yield product
