@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
+from modelconfigs.gateway.schemas import Schema, array_of, object_of, text_up_to
+
 _LEVELS = {"critical": "high", "严重": "high", "高": "high", "中": "medium", "低": "low"}
 SEVERITIES = ("high", "medium", "low")
 
@@ -69,30 +71,12 @@ class OverallAnswer(_Answer):
     suggestions: Annotated[list[Suggestion], BeforeValidator(_listed), Field(max_length=100)]
 
 
-Schema = dict[str, Any]
 # Providers refuse schemas with very long enums.
 _MAX_ENUM = 200
 
 
-def _object(**properties: Schema) -> Schema:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
-def _array(items: Schema, most: int) -> Schema:
-    return {"type": "array", "items": items, "maxItems": most}
-
-
-def _text(longest: int) -> Schema:
-    return {"type": "string", "minLength": 1, "maxLength": longest}
-
-
 def _one_of(ids: Collection[str]) -> Schema:
-    return {"type": "string", "enum": sorted(ids)} if 0 < len(ids) <= _MAX_ENUM else _text(20)
+    return {"type": "string", "enum": sorted(ids)} if 0 < len(ids) <= _MAX_ENUM else text_up_to(20)
 
 
 def answer_schema(
@@ -103,18 +87,20 @@ def answer_schema(
     patterns: Collection[str],
 ) -> Schema:
     """Bounded everywhere: where a server enforces it, even a weak model cannot run on or invent."""
-    problem = _object(
+    problem = object_of(
         severity={"type": "string", "enum": list(SEVERITIES)},
-        title=_text(100),
-        description=_text(500),
-        scenario_ids=_array(_one_of(scenarios), min(len(scenarios), 12)),
-        pattern_ids=_array(_one_of(patterns), min(len(patterns), 8)),
-        evidence_run_ids=_array(_one_of(runs), min(len(runs), 5)),
-        quotes=_array(_object(run_id=_one_of(runs), text=_text(160)), min(len(runs), 2)),
+        title=text_up_to(100),
+        description=text_up_to(500),
+        scenario_ids=array_of(_one_of(scenarios), min(len(scenarios), 12)),
+        pattern_ids=array_of(_one_of(patterns), min(len(patterns), 8)),
+        evidence_run_ids=array_of(_one_of(runs), min(len(runs), 5)),
+        quotes=array_of(object_of(run_id=_one_of(runs), text=text_up_to(160)), min(len(runs), 2)),
     )
     if shape is ScenarioAnswer:
-        return _object(narrative=_text(600), problems=_array(problem, 4))
-    suggestion = _object(priority={"type": "integer", "enum": list(range(1, 9))}, text=_text(400))
-    return _object(
-        overall=_text(800), problems=_array(problem, 8), suggestions=_array(suggestion, 8)
+        return object_of(narrative=text_up_to(600), problems=array_of(problem, 4))
+    suggestion = object_of(
+        priority={"type": "integer", "enum": list(range(1, 9))}, text=text_up_to(400)
+    )
+    return object_of(
+        overall=text_up_to(800), problems=array_of(problem, 8), suggestions=array_of(suggestion, 8)
     )

@@ -4,8 +4,9 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Router, Schema
 
 from analysis.presenting import as_json
-from analysis.starting import start_analysis
+from analysis.starting import start_analysis, stop_analysis
 from campaigns.api import campaign_or_404
+from campaigns.importing.source import parse_json
 from config.http import json_response
 from modelconfigs.models import ModelConfig
 
@@ -61,6 +62,7 @@ class Analysis(Schema):
     result_model: dict[str, Any] | None = None
     usage: dict[str, Any] | None = None
     notes: dict[str, Any] | None = None
+    out_of_date: bool = False
     progress: dict[str, int] | None = None
 
 
@@ -73,5 +75,14 @@ def get_analysis(request: HttpRequest, campaign_id: str) -> HttpResponse:
 def generate_analysis(request: HttpRequest, campaign_id: str, model: str = "") -> HttpResponse:
     """`model` is an id or a name, such as `builtin`, to use this once. Poll with GET."""
     campaign = campaign_or_404(campaign_id)
+    if request.content_type == "application/json" and request.body:
+        given = parse_json(request.body.decode("utf-8-sig", "replace"), first_line=1)
+        model = given.get("model", model) if isinstance(given, dict) else model
     start_analysis(campaign, model=ModelConfig.objects.by_id_or_name(model))
     return json_response(as_json(campaign), status=202)
+
+
+@router.post("/{campaign_id}/analysis/stop", response=Analysis, summary="Stop generating")
+def stop(request: HttpRequest, campaign_id: str) -> HttpResponse:
+    stop_analysis(campaign := campaign_or_404(campaign_id))
+    return json_response(as_json(campaign))

@@ -51,6 +51,13 @@ ADVICE = {
         "Read the cited conversations, write the rule that they break into the prompt or knowledge "
         "base with a right example, and run these cases again."
     ),
+    FailureKind.BAD_FORMAT: gettext_lazy(
+        "Use the model's structured output, or validate the reply and ask again before sending it."
+    ),
+    FailureKind.SLOW: gettext_lazy(
+        "Time the retrieval, the tools and the model in the cited runs, and cache or "
+        "parallelise the slowest."
+    ),
     FailureKind.ERROR: gettext_lazy(
         "This is a service fault, and no prompt will mend it. Check the agent's gateway and "
         "upstream "

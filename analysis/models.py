@@ -38,6 +38,8 @@ class CampaignAnalysis(models.Model):
     result_usage = models.JSONField(null=True)
     # How many claims the checks removed, and what the model was not shown.
     result_notes = models.JSONField(null=True)
+    # The campaign's revision that it was written from.
+    result_revision = models.PositiveIntegerField(default=0)
     result_at = models.DateTimeField(null=True)
 
     created_at = models.DateTimeField(auto_now_add=True)
@@ -45,6 +47,10 @@ class CampaignAnalysis(models.Model):
 
     def __str__(self) -> str:
         return f"analysis {self.pk}"
+
+    @property
+    def is_out_of_date(self) -> bool:
+        return self.result is not None and self.result_revision != self.campaign.revision
 
 
 class PaidAnswer(models.Model):

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from analysis.models import AnalysisStatus, CampaignAnalysis
 from analysis.presenting import analysis_of, failure_of, model_label, progress_text, report_context
 from analysis.starting import NoModel, resolve_model
-from campaigns.forms import AnalysisModelField
+from campaigns.forms.editing import AnalysisModelField
 from campaigns.models import Campaign
 from config.errors import Refusal
 from modelconfigs.models import ModelConfig
@@ -29,7 +29,9 @@ def panel_context(campaign: Campaign, *, refusal: Refusal | None = None) -> dict
     try:
         next_model = resolve_model(campaign)
     except Refusal as obstacle:
-        refusal = refusal or (None if generating else obstacle)
+        # Beside a finished report, a missing default matters only once someone asks for another.
+        unasked = isinstance(obstacle, NoModel) and analysis is not None and not analysis.failure
+        refusal = refusal or (None if generating or unasked else obstacle)
     return {
         "campaign": campaign,
         "analysis": analysis,

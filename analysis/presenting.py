@@ -22,7 +22,7 @@ NAMED_SCENARIOS = 8
 
 
 def analysis_of(campaign: Campaign) -> CampaignAnalysis | None:
-    return CampaignAnalysis.objects.filter(campaign=campaign).first()
+    return CampaignAnalysis.objects.select_related("campaign").filter(campaign=campaign).first()
 
 
 def failure_of(analysis: CampaignAnalysis | None) -> AnalysisFailure | None:
@@ -35,7 +35,10 @@ def model_label(snapshot: dict[str, Any]) -> str:
 
 def progress_text(analysis: CampaignAnalysis) -> str:
     counts = {"done": analysis.scenarios_done, "total": analysis.scenarios_total}
-    if analysis.scenarios_done < analysis.scenarios_total:
+    if (
+        analysis.scenarios_done < analysis.scenarios_total
+        or analysis.status != AnalysisStatus.GENERATING
+    ):
         return _("%(done)d of %(total)d scenarios") % counts
     return _("%(done)d of %(total)d scenarios, writing the verdict") % counts
 
@@ -57,6 +60,7 @@ def as_json(campaign: Campaign) -> dict[str, Any]:
         "result_model": analysis.result_model,
         "usage": analysis.result_usage,
         "notes": analysis.result_notes,
+        "out_of_date": analysis.is_out_of_date,
         "progress": {"done": analysis.scenarios_done, "total": analysis.scenarios_total},
         "triggered_by": analysis.triggered_by,
         "updated_at": timezone.localtime(analysis.updated_at).isoformat(),
@@ -83,6 +87,8 @@ def report_context(analysis: CampaignAnalysis | None) -> dict[str, Any] | None:
         "model_label": model_label(analysis.result_model),
         "usage": analysis.result_usage,
         "at": analysis.result_at,
+        "is_out_of_date": analysis.is_out_of_date,
+        "removed_problems": analysis.result_notes["removed"]["problems"],
         "is_earlier": analysis.status != AnalysisStatus.COMPLETED,
     }
 

@@ -1,17 +1,24 @@
 """Choosing the model, and asking for an analysis."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from django.db import transaction
-from django.db.models.signals import post_delete
 from django.dispatch import receiver
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analysis.generating import generate, give_up
 from analysis.models import AnalysisStatus, CampaignAnalysis, Trigger
-from campaigns.models import Campaign
+from analysis.outcome import INTERRUPTED, AnalysisFailure
+from analysis.presenting import analysis_of, failure_of, model_label, progress_text
+from campaigns.models import Campaign, CampaignStatus
+from campaigns.running.judging import is_being_judged
+from campaigns.signals import campaign_awaited, campaign_deleted, campaign_finished
 from config.errors import Refusal
 from config.jobs.dispatch import JobKind
+from config.management.progress import Progress, showing_progress
 from modelconfigs.models import ModelConfig, Purpose
 
 ANALYSIS = JobKind("analysis", work=generate, give_up=give_up, threads=4)
@@ -51,6 +58,8 @@ def resolve_model(campaign: Campaign, chosen: ModelConfig | None = None) -> Mode
 def require_terminal(campaign: Campaign) -> None:
     if not campaign.is_terminal:
         raise Refusal(_("Available once the campaign has finished"))
+    if is_being_judged(campaign):
+        raise Refusal(_("Runs are still being judged. Generate the analysis after that."))
 
 
 def start_analysis(
@@ -77,6 +86,47 @@ def start_analysis(
     return True
 
 
-@receiver(post_delete, sender=CampaignAnalysis)
-def stop_spending(instance: CampaignAnalysis, **kwargs: Any) -> None:
-    ANALYSIS.cancel(instance.pk)
+@transaction.atomic
+def stop_analysis(campaign: Campaign) -> None:
+    """The answers so far are kept for a retry."""
+    ANALYSIS.cancel(campaign.pk)
+    CampaignAnalysis.objects.filter(campaign=campaign, status=AnalysisStatus.GENERATING).update(
+        status=AnalysisStatus.FAILED, failure={"kind": INTERRUPTED}, updated_at=timezone.now()
+    )
+
+
+@receiver(campaign_finished)
+def analyse_if_wanted(campaign: Campaign, wants_analysis: bool, **kwargs: Any) -> None:
+    if wants_analysis and campaign.status == CampaignStatus.COMPLETED:
+        # With no usable model nothing starts, and the drawer says why.
+        with suppress(Refusal):
+            start_analysis(campaign, trigger=Trigger.AUTO)
+
+
+@receiver(campaign_deleted)
+def stop_spending(campaign: Campaign, **kwargs: Any) -> None:
+    ANALYSIS.cancel(campaign.pk)
+
+
+@receiver(campaign_awaited)
+def finish_automatic_analysis(
+    campaign: Campaign, tell: Callable[[str], None], **kwargs: Any
+) -> None:
+    if analysis_of(campaign):
+        if failure := run_in_foreground(campaign):
+            tell(str(failure))
+        else:
+            tell(_("The analysis is ready. Read it with: yanpan campaign_report %s") % campaign.pk)
+
+
+def run_in_foreground(campaign: Campaign) -> AnalysisFailure | None:
+    def progress() -> Progress:
+        analysis = CampaignAnalysis.objects.defer("result").filter(campaign=campaign).first()
+        if analysis is None:
+            return Progress("", 0, 1)
+        text = f"{model_label(analysis.model)}: {progress_text(analysis)}"
+        return Progress(text, analysis.scenarios_done, analysis.scenarios_total + 1)
+
+    with showing_progress(progress):
+        ANALYSIS.run_to_end(campaign.pk)
+    return failure_of(analysis_of(campaign))

@@ -6,7 +6,7 @@ from typing import Any
 from analysis.facts import Example
 from campaigns.conversation import Step, steps_of
 from campaigns.models import Turn
-from config.text import shorten
+from config.text import middle_cut, shorten
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def conversation(example: Example, detail: Detail) -> dict[str, Any]:
         "status": run.status,
         "pattern_id": run.pattern_id,
         "reason": shorten(run.reason, max(detail.characters, MIN_REASON)),
-        "user_goal": _middle_cut(example.goal, detail.characters),
+        "user_goal": middle_cut(example.goal, detail.characters),
         "failing_turn": run.failure_turn,
         "turns": [_turn(turn, detail, run.failure_label) for turn in shown],
         "turns_left_out": len(turns) - len(shown),
@@ -63,10 +63,10 @@ def _turn(turn: Turn, detail: Detail, failure_label: str) -> dict[str, Any]:
     return without_empty(
         {
             "turn": turn.number,
-            "user": _middle_cut(turn.user or "", detail.characters),
+            "user": middle_cut(turn.user or "", detail.characters),
             "tool_calls": [_call(calls[index], detail) for index in kept],
             "tool_calls_left_out": len(calls) - len(kept),
-            "agent": _middle_cut(turn.reply or "", detail.characters),
+            "agent": middle_cut(turn.reply or "", detail.characters),
         }
     )
 
@@ -77,11 +77,3 @@ def _call(step: Step, detail: Detail) -> dict[str, str]:
         "arguments": shorten(step.arguments, detail.characters),
         "result": shorten(step.text or "", detail.characters // 2),
     }
-
-
-def _middle_cut(text: str, limit: int) -> str:
-    """A message's point is usually at its start or at its end."""
-    if len(text) <= limit or not limit:
-        return text[:limit]
-    tail = limit // 3
-    return f"{text[: limit - tail - 1]}…{text[-tail:]}"

@@ -5,4 +5,5 @@ from analysis import views
 urlpatterns = [
     path("campaigns/<int:campaign_id>/analysis", views.poll, name="analysis"),
     path("campaigns/<int:campaign_id>/analysis/generate", views.generate, name="generate-analysis"),
+    path("campaigns/<int:campaign_id>/analysis/stop", views.stop, name="stop-analysis"),
 ]

@@ -7,7 +7,7 @@ from django_htmx.http import HTMX_STOP_POLLING
 
 from analysis.models import AnalysisStatus, CampaignAnalysis
 from analysis.panel import KEEP_MODEL, panel_context, version
-from analysis.starting import start_analysis
+from analysis.starting import start_analysis, stop_analysis
 from campaigns.models import Campaign
 from config.errors import Refusal
 from config.http import fragment_target
@@ -45,6 +45,12 @@ def generate(request: HttpRequest, campaign_id: int) -> HttpResponse:
         refusal = error
     campaign.refresh_from_db()
     return _status(request, campaign, refusal) if fragment_target(request) else redirect(campaign)
+
+
+@require_POST
+def stop(request: HttpRequest, campaign_id: int) -> HttpResponse:
+    stop_analysis(campaign := get_object_or_404(Campaign, pk=campaign_id))
+    return _status(request, campaign)
 
 
 def _status(

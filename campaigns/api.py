@@ -1,17 +1,27 @@
+from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
 from ninja import File, Form, Router, Schema, UploadedFile
+from pydantic import ConfigDict
 
 from campaigns import schemas
-from campaigns.forms import RenameForm
+from campaigns.activity import Activity
+from campaigns.forms.editing import RenameForm
 from campaigns.importing.importer import import_file
+from campaigns.importing.source import parse_json
 from campaigns.models import Campaign
 from campaigns.removal import delete_campaign
+from campaigns.reporting.exports import EXPORTS
 from campaigns.reporting.report import heading, report_of
+from campaigns.running.control import ACTIONS
+from campaigns.running.creation import Blueprint, plan_again, plan_campaign
+from campaigns.running.judging import start_judging
 from campaigns.views.browsing import export
+from config.accounts.roles import Role, has_role
 from config.errors import Refusal
 from config.http import json_response
 from config.text import as_id, storable
@@ -20,7 +30,42 @@ from modelconfigs.models import ModelConfig
 router = Router(tags=["campaigns"])
 
 
+_EXAMPLE = {
+    "name": "Support",
+    "target": {"kind": "openai", "base_url": "http://127.0.0.1:8001/v1", "model": "support-bot"},
+    "schedule": {"window": "24h", "every": "10m", "time_scale": 1},
+    "analysis_model_config_id": None,
+    "scenarios": [
+        {
+            "name": "Refunds",
+            "cases": [
+                {
+                    "name": "When",
+                    "turns": [
+                        {"user": "When will I get my refund?", "checks": [{"contains": "3 days"}]}
+                    ],
+                }
+            ],
+        }
+    ],
+}
+# The body is read by the same code as a file, so that both get the same messages.
+_TAKES_A_CAMPAIGN = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/json": {"schema": {"type": "object"}, "example": _EXAMPLE}},
+    }
+}
+
+
+class JudgeRequest(Schema):
+    model: str = ""
+    rubric: str = ""
+
+
 class CampaignChanges(Schema):
+    model_config = ConfigDict(extra="forbid")
+
     name: str | None = None
     # A model's id or name. Null follows the analysis default.
     analysis_model_config_id: str | int | None = None
@@ -33,6 +78,30 @@ def campaign_or_404(campaign_id: str) -> Campaign:
 @router.get("", response=list[schemas.CampaignHeading], summary="List campaigns, newest first")
 def list_campaigns(request: HttpRequest) -> HttpResponse:
     return json_response([heading(campaign) for campaign in Campaign.objects.all()])
+
+
+@router.post(
+    "",
+    response={201: schemas.CampaignHeading},
+    summary="Start a live campaign",
+    openapi_extra=_TAKES_A_CAMPAIGN,
+)
+def create(request: HttpRequest) -> HttpResponse:
+    """Takes the fields of a campaign file, as JSON."""
+    return json_response(heading(_blueprint(request).start()), status=201)
+
+
+@router.post(
+    "/preview", summary="Count a campaign's runs and calls", openapi_extra=_TAKES_A_CAMPAIGN
+)
+def preview(request: HttpRequest) -> HttpResponse:
+    return json_response(_blueprint(request).preview())
+
+
+def _blueprint(request: HttpRequest) -> Blueprint:
+    data = parse_json(request.body.decode("utf-8-sig", "replace"), first_line=1)
+    is_administrator = has_role(request.auth, Role.ADMINISTRATOR)  # type: ignore[attr-defined]
+    return plan_campaign(data, may_read_environment=is_administrator)
 
 
 @router.post("/import", response={201: schemas.Report}, summary="Import a result file")
@@ -52,13 +121,51 @@ def import_results(
     return json_response(report_of(campaign), status=201)
 
 
+@router.get("/{campaign_id}", summary="Get the status and progress")
+def get_status(request: HttpRequest, campaign_id: str) -> HttpResponse:
+    campaign = campaign_or_404(campaign_id)
+    return json_response(heading(campaign) | Activity.of(campaign).as_json())
+
+
+def _add_steering(action: str, steer: Callable[[Campaign], None]) -> None:
+    @router.post(
+        f"/{{campaign_id}}/{action}",
+        response={202: schemas.CampaignHeading},
+        summary=f"{action.title()} a live campaign",
+        operation_id=action,
+    )
+    def view(request: HttpRequest, campaign_id: str) -> HttpResponse:
+        steer(campaign := campaign_or_404(campaign_id))
+        return json_response(heading(campaign), status=202)
+
+
+for _action, _steer in ACTIONS.items():
+    _add_steering(_action, _steer)
+
+
+@router.post("/{campaign_id}/again", response={201: schemas.CampaignHeading}, summary="Run again")
+def run_again(request: HttpRequest, campaign_id: str) -> HttpResponse:
+    return json_response(heading(plan_again(campaign_or_404(campaign_id)).start()), status=201)
+
+
+@router.post(
+    "/{campaign_id}/judge", response={202: dict[str, Any]}, summary="Judge the unscored runs"
+)
+def judge(request: HttpRequest, campaign_id: str, asked: JudgeRequest) -> HttpResponse:
+    campaign = campaign_or_404(campaign_id)
+    start_judging(campaign, model_name=storable(asked.model), rubric=storable(asked.rubric))
+    return json_response(Activity.of(campaign).as_json()["judging"], status=202)
+
+
 @router.get("/{campaign_id}/report", response=schemas.Report, summary="Get the report")
 def get_report(request: HttpRequest, campaign_id: str) -> HttpResponse:
     return json_response(report_of(campaign_or_404(campaign_id)))
 
 
-@router.get("/{campaign_id}/export.{extension}", summary="Download as md, json, jsonl or csv")
+@router.get("/{campaign_id}/export.{extension}", summary="Download an export, such as md or csv")
 def download(request: HttpRequest, campaign_id: str, extension: str) -> Any:
+    if extension not in EXPORTS:
+        raise Refusal(_("Use one of: %s.") % ", ".join(EXPORTS))
     return export(request, campaign_or_404(campaign_id).pk, extension)
 
 

@@ -1,17 +1,18 @@
 """The one shape in which a run enters the database, whatever its source."""
 
 import json
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, NotRequired
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
-    TypeAdapter,
     with_config,
 )
 from typing_extensions import TypedDict
@@ -41,11 +42,12 @@ def _json_text(value: Any) -> Any:
 
 def _moment(value: Any) -> Any:
     if isinstance(value, str):
-        value = datetime.fromisoformat(value.strip().replace("/", "-"))
+        with suppress(ValueError):
+            value = datetime.fromisoformat(value.strip().replace("/", "-"))
     elif isinstance(value, int | float) and 1e9 <= value < 1e13:
         value = datetime.fromtimestamp(value if value < 1e11 else value / 1000, UTC)
     if not isinstance(value, datetime) or not 1970 <= value.year <= 2200:
-        raise ValueError("not a time")
+        raise ValueError(_("Write it as 2026-11-03T14:20:05+08:00."))
     return value if value.tzinfo else value.replace(tzinfo=timezone.get_default_timezone())
 
 
@@ -56,6 +58,9 @@ def _word(value: Any) -> Any:
 Word = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, max_length=30)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)]
 Text = Annotated[str, BeforeValidator(_content_text)]
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+Milliseconds = Annotated[float, Field(ge=0, le=1e12)]
+Tokens = Annotated[int, Field(ge=0, le=2_000_000_000)]
 TurnNumber = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
@@ -81,9 +86,6 @@ class ChatMessage(TypedDict):
     tool_call_id: NotRequired[str | None]
 
 
-CHAT_MESSAGES: TypeAdapter[list[Any]] = TypeAdapter(list[ChatMessage])
-
-
 class CheckResult(BaseModel):
     model_config = _LENIENT
 
@@ -92,13 +94,29 @@ class CheckResult(BaseModel):
     passed: bool | None = None
     reason: str = ""
     turn: TurnNumber | None = None
+    # What a judge was asked, so that it can be asked again.
+    rubric: str = ""
+    reference: str = ""
+
+    def as_data(self) -> dict[str, Any]:
+        return self.model_dump(exclude=None if self.rubric else {"rubric", "reference"})
+
+
+class Timing(BaseModel):
+    """What was measured of one turn's reply."""
+
+    latency_ms: Milliseconds | None = None
+    first_token_ms: Milliseconds | None = None
+    prompt_tokens: Tokens | None = None
+    completion_tokens: Tokens | None = None
 
 
 class Failure(BaseModel):
     """What went wrong, in words that are the same for every run that failed in this way."""
 
     kind: FailureKind
-    label: Name
+    # Empty where only free text, the run's reason, tells failures apart.
+    label: Name = ""
     turn: TurnNumber | None = None
 
 
@@ -112,9 +130,11 @@ class RunRecord(BaseModel):
     goal: Text = ""
     variant: Name = ""
     score: Annotated[float, Field(ge=-1e12, le=1e12)] | None = None
-    started_at: Annotated[datetime, BeforeValidator(_moment)] | None = None
-    latency_ms: Annotated[float, Field(ge=0, le=1e12)] | None = None
+    started_at: Moment | None = None
+    latency_ms: Milliseconds | None = None
     reason: Text = ""
     messages: list[ChatMessage] = Field(default_factory=list)
     checks: list[CheckResult] = Field(default_factory=list)
+    # In the order of the turns.
+    timings: list[Timing] = Field(default_factory=list)
     failure: Failure | None = None

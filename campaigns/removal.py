@@ -3,6 +3,9 @@
 from django.db import transaction
 
 from campaigns.models import Campaign, Run, Turn
+from campaigns.running.control import PLAY
+from campaigns.running.judging import JUDGE
+from campaigns.signals import campaign_deleted
 from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
 
@@ -12,7 +15,10 @@ BATCH = 5000
 def delete_campaign(campaign: Campaign) -> None:
     with transaction.atomic():
         Campaign.objects.filter(pk=campaign.pk).update(hidden=True)
+        PLAY.cancel(campaign.pk)
+        JUDGE.cancel(campaign.pk)
         REMOVAL.submit(campaign.pk)
+        campaign_deleted.send(Campaign, campaign=campaign)
 
 
 def clear_campaign(lease: Lease) -> None:

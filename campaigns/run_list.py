@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext as _
 
-from campaigns.models import Campaign, Run
+from campaigns.models import Campaign, Run, Turn
 from campaigns.reporting.report import Report
 from campaigns.vocabulary import RunStatus
 from config.text import as_id, shorten, storable
@@ -39,8 +39,15 @@ def run_page(campaign: Campaign, query: Mapping[str, object]) -> RunPage:
     if wanted["variant"]:
         runs = runs.filter(variant=wanted["variant"])
     if text := wanted["find"]:
-        named = Q(case_name__icontains=text) | Q(source_id=text) | Q(pk=as_id(text) or 0)
-        runs = runs.filter(named | Q(reason__icontains=text))
+        named = (
+            Q(case_name__icontains=text)
+            | Q(source_id=text)
+            | Q(pk=as_id(text.removeprefix("#")) or 0)
+        )
+        said = Turn.objects.filter(
+            Q(user__icontains=text) | Q(reply__icontains=text), run=OuterRef("pk")
+        )
+        runs = runs.filter(named | Q(reason__icontains=text) | Q(Exists(said)))
 
     if before := as_id(wanted["before"]):
         found = list(runs.filter(number__lt=before).order_by("-number")[: PAGE_SIZE + 1])

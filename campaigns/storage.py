@@ -1,7 +1,8 @@
 """Writing runs in batches. Plain executemany is several times faster than bulk_create."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
 from typing import Any, cast
 
 from django.db import connection
@@ -10,17 +11,21 @@ from django.utils.translation import gettext as _
 
 from campaigns.conversation import Message, split_turns
 from campaigns.models import Campaign, Case, Run, Scenario, Turn
-from campaigns.records import RunRecord
+from campaigns.records import RunRecord, Timing
 from config.errors import Refusal
 from config.language import in_analysis_language
 
 MAX_SCENARIOS = 5000
+_UNTIMED = Timing()
 
 RUN_COLUMNS = (
     "campaign_id scenario_id number source_id case_name variant status score started_at "
     "latency_ms reason checks failure_kind failure_label failure_turn"
 )
-TURN_COLUMNS = "run_id number system user steps reply"
+TURN_COLUMNS = (
+    "run_id number system user steps reply latency_ms first_token_ms prompt_tokens "
+    "completion_tokens"
+)
 
 
 class RunWriter:
@@ -39,11 +44,7 @@ class RunWriter:
         numbers = [number for number, _record in numbered]
         stored = self._campaign.runs.filter(number__range=(min(numbers), max(numbers)))
         run_ids = dict(stored.values_list("number", "pk"))
-        turns = [
-            (run_ids[number], index, turn.system, turn.user, _json(turn.steps), turn.reply)
-            for number, record in numbered
-            for index, turn in enumerate(split_turns(cast(list[Message], record.messages)), 1)
-        ]
+        turns = [row for n, record in numbered for row in _turn_rows(run_ids[n], record)]
         _insert(Turn, TURN_COLUMNS, turns)
         cases = {
             (self._scenario_id(record), record.case): record.goal
@@ -69,7 +70,7 @@ class RunWriter:
             self._adapt_time(record.started_at),
             record.latency_ms,
             record.reason,
-            _json([check.model_dump() for check in record.checks]),
+            _json([check.as_data() for check in record.checks]),
             *((failure.kind.value, failure.label, failure.turn) if failure else ("", "", None)),
         )
 
@@ -85,6 +86,17 @@ class RunWriter:
                 campaign=self._campaign, name=name
             ).pk
         return self._scenario_ids[name]
+
+
+def _turn_rows(run_id: int, record: RunRecord) -> Iterator[tuple[Any, ...]]:
+    turns = split_turns(cast(list[Message], record.messages))
+    timings = chain(record.timings, repeat(_UNTIMED))
+    for number, (turn, timing) in enumerate(zip(turns, timings, strict=False), 1):
+        yield (
+            *(run_id, number, turn.system, turn.user, _json(turn.steps), turn.reply),
+            *(timing.latency_ms, timing.first_token_ms),
+            *(timing.prompt_tokens, timing.completion_tokens),
+        )
 
 
 def _json(value: list[Any] | None) -> str | None:

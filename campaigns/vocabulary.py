@@ -25,5 +25,7 @@ class FailureKind(models.TextChoices):
     STEP_LIMIT = "step_limit", _("Step limit")
     MISSING_ANSWER = "missing_answer", _("Missing information")
     WRONG_ANSWER = "wrong_answer", _("Wrong answer")
+    BAD_FORMAT = "bad_format", _("Wrong format")
+    SLOW = "slow", _("Too slow")
     ERROR = "error", _("No answer")
     UNEXPLAINED = "unexplained", _("No reason given")

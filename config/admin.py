@@ -32,6 +32,7 @@ class EditUserForm(UserChangeForm):  # type: ignore[type-arg]
 class RoleUserAdmin(UserAdmin):  # type: ignore[type-arg]
     form = EditUserForm
     add_form = NewUserForm
+    add_form_template = "admin/change_form.html"
     fieldsets = [(None, {"fields": ["username", "password", "role", "is_active"]})]
     add_fieldsets = [(None, {"fields": ["username", "role", "password1", "password2"]})]
     list_display = ["username", "group", "is_active", "last_login"]

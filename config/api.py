@@ -15,6 +15,7 @@ from config.errors import Refusal
 from config.http import json_response
 from config.models import ApiToken
 from config.text import storable
+from config.validation import plain_message
 from modelconfigs.api import router as models_router
 
 
@@ -77,5 +78,5 @@ def unauthenticated(request: HttpRequest, error: AuthenticationError) -> HttpRes
 
 @api.exception_handler(ValidationError)
 def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    faults = [f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors]
+    faults = [f"{fault['loc'][-1]}: {plain_message(fault)}" for fault in error.errors]
     return error_response("; ".join(faults), 400)

@@ -10,15 +10,17 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 # Whitenoise's files are small enough to be sent in one piece.
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 
-MAX_BODY_BYTES = 10 * 1024**2
-UPLOAD_PATHS = ("/campaigns/import", "/api/campaigns/import")
 
 django_application = get_asgi_application()
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
     """Refuse an oversized body at once: Django spools all of it before any view can object."""
-    limit = settings.MAX_IMPORT_BYTES if scope["path"] in UPLOAD_PATHS else MAX_BODY_BYTES
+    limit = (
+        settings.MAX_IMPORT_BYTES
+        if scope["path"].endswith("/import")
+        else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    )
     received = 0
 
     async def refuse() -> None:

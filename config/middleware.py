@@ -1,3 +1,4 @@
+import json
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
@@ -14,6 +15,12 @@ CONTENT_SECURITY_POLICY = (
 def page_headers(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
+        if response.status_code == 405 and request.path.startswith("/api/"):
+            response.content = json.dumps({"detail": f"Use {response['Allow']} here."})
+            response["Content-Type"], response["Content-Length"] = (
+                "application/json",
+                len(response.content),
+            )
         response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
         # One URL answers with a page or a fragment, and no cache may mix them up.
         patch_vary_headers(response, ["HX-Request", "HX-Target"])

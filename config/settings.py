@@ -133,6 +133,9 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
+# The case editor has several fields for each check of each turn.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024**2
 MAX_IMPORT_BYTES = 2 * 1024**3
 
 LOGGING = {

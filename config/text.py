@@ -40,6 +40,14 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def middle_cut(text: str, limit: int) -> str:
+    """A message's point is usually at its start or at its end."""
+    if len(text) <= limit or not limit:
+        return text[:limit]
+    tail = limit // 3
+    return f"{text[: limit - tail - 1]}…{text[-tail:]}"
+
+
 def markdown_text(text: str) -> str:
     """One line that Markdown renders as exactly this text."""
     escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(printable(text)))

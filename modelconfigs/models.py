@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from config import vault
 from config.addresses import validate_service_url
 from config.errors import Refusal
+from config.outgoing import clean_key
 from config.text import as_id, storable
 from modelconfigs.gateway.usage import Usage
 from modelconfigs.providers import BUILTIN, CUSTOM, PROVIDERS, provider_for_url
@@ -48,6 +49,9 @@ class ModelConfigQuerySet(models.QuerySet["ModelConfig"]):
     def analysts(self) -> Self:
         return self.filter(enabled=True, capability=Capability.CHAT)
 
+    def real_chat_models(self) -> Self:
+        return self.analysts().exclude(provider=BUILTIN)
+
     def default_for(self, purpose: Purpose) -> "ModelConfig | None":
         flag = "is_analysis_default" if purpose == Purpose.ANALYSIS else "is_default"
         return self.filter(capability=Capability.CHAT, **{flag: True}).first()
@@ -60,6 +64,21 @@ class ModelConfigQuerySet(models.QuerySet["ModelConfig"]):
             _("There is no model “%(name)s”. Choose from: %(known)s.")
             % {"name": name, "known": known}
         )
+
+    def for_purpose(self, purpose: Purpose, name: str | None) -> "ModelConfig":
+        """The judge or generation model of this name, else the default model."""
+        config = self.named(name) if name else self.default_for(purpose)
+        if config is None:
+            raise Refusal(
+                _(
+                    "A %s model is needed, and none is set. Bind one to the scenario, or set "
+                    "a default in the model configuration centre."
+                )
+                % purpose.label
+            )
+        if config.is_builtin or not config.can_analyse:
+            raise Refusal(_("“%s” is not an enabled chat model.") % config.name)
+        return config
 
     def by_id_or_name(self, reference: str | int | None) -> "ModelConfig | None":
         """None when no model is named."""
@@ -88,7 +107,9 @@ class ModelConfig(models.Model):
     )
     enabled = models.BooleanField(_("Enabled"), default=True)
     is_default = models.BooleanField(
-        _("Default"), default=False, help_text=_("For work other than analysis.")
+        _("Default"),
+        default=False,
+        help_text=_("Judges, and plays users, for scenarios that name no model."),
     )
     is_analysis_default = models.BooleanField(
         _("Analysis default"),
@@ -106,7 +127,7 @@ class ModelConfig(models.Model):
         _("Concurrency"),
         default=8,
         validators=[MinValueValidator(1), MaxValueValidator(256)],
-        help_text=_("How many calls one analysis makes at a time."),
+        help_text=_("How many calls one analysis or campaign makes at a time."),
     )
     stream = models.BooleanField(_("Streaming"), default=False)
     extra_body = models.JSONField(
@@ -214,12 +235,7 @@ class ModelConfig(models.Model):
         return window - min(self.max_output or 8192, window * 3 // 8)
 
     def set_key(self, key: str) -> None:
-        key = key.strip().removeprefix("Bearer ")
-        if not (key.isascii() and key.isprintable()) or " " in key:
-            raise ValidationError(
-                _("The key holds a space or a non-ASCII character. Copy it again.")
-            )
-        self.sealed_key = vault.seal(key, url=self.url)
+        self.sealed_key = vault.seal(clean_key(key), url=self.url)
 
     def key(self) -> str:
         return vault.unseal(self.sealed_key, url=self.url)

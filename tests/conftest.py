@@ -12,6 +12,8 @@ from config.jobs.workers import running_workers
 from config.models import ApiToken
 from modelconfigs.models import ModelConfig
 from tests.support.factories import ModelConfigFactory, UserFactory
+from tests.support.live import echo
+from tests.support.loopback import Loopback
 from tests.support.model_server import ModelServer
 from tests.support.product import Product
 
@@ -95,3 +97,9 @@ def command(database):
 def product(tmp_path):
     with Product(tmp_path / "home") as product:
         yield product
+
+
+@pytest.fixture
+def target():
+    with Loopback(echo) as target:
+        yield target

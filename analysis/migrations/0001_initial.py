@@ -49,6 +49,7 @@ class Migration(migrations.Migration):
                 ("result_model", models.JSONField(null=True)),
                 ("result_usage", models.JSONField(null=True)),
                 ("result_notes", models.JSONField(null=True)),
+                ("result_revision", models.PositiveIntegerField(default=0)),
                 ("result_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("updated_at", models.DateTimeField(auto_now=True)),

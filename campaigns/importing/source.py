@@ -10,9 +10,9 @@ import charset_normalizer
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
-from campaigns.vocabulary import RunStatus
 from config.errors import Refusal
 from config.text import shorten, storable
+from config.validation import plain_message
 
 SAMPLE_BYTES = 1024**2
 MAX_LINE_CHARACTERS = 64 * 1024**2
@@ -34,16 +34,16 @@ class Source:
         # Whole lines and an even length, so that no character is cut in two.
         sample = file.read(SAMPLE_BYTES) + file.readline(4 * MAX_LINE_CHARACTERS)
         sample += file.read(len(sample) % 2)
-        match = charset_normalizer.from_bytes(
+        readings = charset_normalizer.from_bytes(
             sample, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=100
-        ).best()
-        if match is None:
-            raise Refusal(_("The file is not text in UTF-8, UTF-16 or GBK."))
-        self._encoding = match.encoding
-        self.head = str(match)[:SAMPLE_BYTES].lstrip("\ufeff \t\r\n")
+        )
+        # Ranked by looks alone, a short UTF-8 file may come out as GBK. With no reading at all,
+        # UTF-8 at least leads to the line that is at fault.
+        fitting = [name for reading in readings for name in reading.could_be_from_charset]
+        self._encoding = fitting[0] if fitting and "utf_8" not in fitting else "utf_8"
+        self.head = sample[:SAMPLE_BYTES].decode(self._encoding, "replace").lstrip("\ufeff \t\r\n")
 
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """The lines that hold anything, with their numbers."""
+    def raw_lines(self) -> Iterator[str]:
         self._file.seek(0)
         text = io.TextIOWrapper(self._file, self._encoding, errors="surrogateescape")
         try:
@@ -53,23 +53,28 @@ class Source:
                 if not line.isascii() and _UNDECODED.search(line):
                     raise at_line(number, _("It is not valid text. Save the file as UTF-8."))
                 # Files that were joined with `cat` have a byte order mark at each joint.
-                if line := line.strip().lstrip("\ufeff"):
-                    yield number, line
+                yield line.lstrip("\ufeff")
         except UnicodeError:
             raise Refusal(_("The file is not text in UTF-8, UTF-16 or GBK.")) from None
         finally:
             if not text.closed:
                 text.detach()
 
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """The lines that hold anything, with their numbers."""
+        return ((n, text) for n, line in enumerate(self.raw_lines(), 1) if (text := line.strip()))
+
     def document(self) -> Any:
         if self.size > MAX_DOCUMENT_BYTES:
             raise Refusal(_("A single JSON document may be 1 GiB at most. Use JSON Lines."))
+        return parse_json(self.text(), first_line=1)
+
+    def text(self) -> str:
         self._file.seek(0)
         try:
-            text = self._file.read().decode(self._encoding)
+            return self._file.read().decode(self._encoding).lstrip("\ufeff")
         except UnicodeError:
             raise Refusal(_("The file is not text in UTF-8, UTF-16 or GBK.")) from None
-        return parse_json(text.lstrip("\ufeff"), first_line=1)
 
 
 def parse_json(text: str, *, first_line: int) -> Any:
@@ -107,11 +112,4 @@ def describe(error: ValidationError) -> str:
         return _("“%(field)s” is missing.") % names
     if not path:
         return _("A run must be a JSON object, not %(value)s.") % names
-    hints = {
-        "status": _("Use one of: %s.") % ", ".join(RunStatus.values),
-        "started_at": _("Write it as 2026-11-03T14:20:05+08:00."),
-        "latency_ms": _("Write a number of milliseconds, 0 or more."),
-        "score": _("Write a number."),
-    }
-    hint = hints.get(names["field"], f"{fault['msg']}.")
-    return " ".join([_("“%(field)s” cannot be %(value)s.") % names, hint])
+    return " ".join([_("“%(field)s” cannot be %(value)s.") % names, plain_message(fault)])

@@ -10,8 +10,8 @@ from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
 from campaigns.conversation import Message, split_turns, steps_of
 from campaigns.importing import tau_tools
 from campaigns.importing.source import Source, describe
-from campaigns.importing.tool_diff import Call, Finding, compare_calls
 from campaigns.records import ChatMessage, RunRecord
+from campaigns.tool_diff import Call, Finding, compare_calls, parse_arguments
 from campaigns.vocabulary import FailureKind, RunStatus
 from config.errors import Refusal
 from config.language import in_analysis_language
@@ -106,7 +106,7 @@ def _record(trial: _Trial, task: _Task | None) -> RunRecord:
 def _findings(trial: _Trial, task: _Task, messages: list[Message]) -> list[Finding]:
     turns = split_turns(messages)
     calls = [
-        Call(step.tool, _arguments(step.arguments), number, _error(step.text or ""))
+        Call(step.tool, parse_arguments(step.arguments), number, _error(step.text or ""))
         for number, turn in enumerate(turns, 1)
         for step in steps_of(turn)
         if step.tool
@@ -135,14 +135,6 @@ def _findings(trial: _Trial, task: _Task, messages: list[Message]) -> list[Findi
     return findings or [Finding(FailureKind.WRONG_ANSWER, label)]
 
 
-def _arguments(text: str) -> dict[str, Any]:
-    try:
-        arguments = json.loads(text)
-    except (ValueError, RecursionError):
-        return {}
-    return arguments if isinstance(arguments, dict) else {}
-
-
 def _error(result: str) -> str:
     return shorten(result, 200) if result.startswith(("Error", "Unknown action")) else ""
 
@@ -154,7 +146,7 @@ def _with_react_calls(messages: list[Message]) -> list[Message]:
         content = message.get("content") or ""
         if message["role"] == "user" and content.startswith(_REACT_RESULT) and converted:
             thought, _marker, written = (converted[-1].get("content") or "").rpartition("Action:")
-            if name := (action := _arguments(written)).get("name"):
+            if name := (action := parse_arguments(written)).get("name"):
                 function = {"name": str(name), "arguments": json.dumps(action.get("arguments"))}
                 calls = [{"type": "function", "function": function}]
                 converted[-1] = {"role": "assistant", "content": thought, "tool_calls": calls}

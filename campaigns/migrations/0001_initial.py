@@ -37,6 +37,7 @@ class Migration(migrations.Migration):
                 ("source", models.CharField(blank=True, max_length=30)),
                 ("hidden", models.BooleanField(default=False)),
                 ("analysis_model_name", models.CharField(blank=True, max_length=100)),
+                ("revision", models.PositiveIntegerField(default=0)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "analysis_model",
@@ -53,6 +54,65 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="LibraryScenario",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("description", models.TextField(blank=True)),
+                ("judge_model", models.CharField(blank=True, max_length=200)),
+                ("generation_model", models.CharField(blank=True, max_length=200)),
+                ("archived", models.BooleanField(default=False)),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Target",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("spec", models.JSONField()),
+                ("sealed_key", models.TextField(blank=True)),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Judging",
+            fields=[
+                (
+                    "campaign",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="judging",
+                        serialize=False,
+                        to="campaigns.campaign",
+                    ),
+                ),
+                ("model", models.JSONField(null=True)),
+                ("rubric", models.TextField(blank=True)),
+                ("active", models.BooleanField(default=True)),
+                ("total", models.PositiveIntegerField()),
+                ("done", models.PositiveIntegerField(default=0)),
+                ("scored", models.PositiveIntegerField(default=0)),
+                ("reached", models.PositiveIntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Scenario",
             fields=[
                 (
@@ -62,6 +122,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.TextField()),
+                ("bound_models", models.JSONField(default=dict)),
                 (
                     "campaign",
                     models.ForeignKey(
@@ -119,6 +180,8 @@ class Migration(migrations.Migration):
                             ("step_limit", "Step limit"),
                             ("missing_answer", "Missing information"),
                             ("wrong_answer", "Wrong answer"),
+                            ("bad_format", "Wrong format"),
+                            ("slow", "Too slow"),
                             ("error", "No answer"),
                             ("unexplained", "No reason given"),
                         ],
@@ -159,6 +222,7 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.TextField()),
                 ("goal", models.TextField(blank=True)),
+                ("spec", models.JSONField(null=True)),
                 (
                     "scenario",
                     models.ForeignKey(
@@ -181,6 +245,7 @@ class Migration(migrations.Migration):
                 ("summary", models.JSONField()),
                 ("sections", models.JSONField()),
                 ("breakdown", models.JSONField()),
+                ("stale_at", models.DateTimeField(null=True)),
                 (
                     "campaign",
                     models.OneToOneField(
@@ -205,6 +270,10 @@ class Migration(migrations.Migration):
                 ("user", models.TextField(null=True)),
                 ("steps", models.JSONField(null=True)),
                 ("reply", models.TextField(null=True)),
+                ("latency_ms", models.FloatField(null=True)),
+                ("first_token_ms", models.FloatField(null=True)),
+                ("prompt_tokens", models.PositiveIntegerField(null=True)),
+                ("completion_tokens", models.PositiveIntegerField(null=True)),
                 (
                     "run",
                     models.ForeignKey(
@@ -217,6 +286,82 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["number"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Playback",
+            fields=[
+                (
+                    "campaign",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="playback",
+                        serialize=False,
+                        to="campaigns.campaign",
+                    ),
+                ),
+                ("target", models.JSONField()),
+                ("sealed_key", models.TextField(blank=True)),
+                ("pace", models.JSONField()),
+                ("planned_runs", models.PositiveIntegerField()),
+                ("stored_runs", models.PositiveIntegerField(default=0)),
+                ("settled_until", models.PositiveIntegerField(default=0)),
+                ("clock_start", models.DateTimeField()),
+                ("real_start", models.DateTimeField()),
+                ("attended_at", models.DateTimeField()),
+                ("lag_s", models.FloatField(default=0)),
+                ("worst_lag_s", models.FloatField(default=0)),
+                ("cancel_requested", models.BooleanField(default=False)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "library_target",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="campaigns.target",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="LibraryCase",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("spec", models.JSONField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("active", "Active"),
+                            ("draft", "Draft"),
+                            ("archived", "Archived"),
+                        ],
+                        default="active",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "scenario",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="cases",
+                        to="campaigns.libraryscenario",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("scenario", "name"), name="one_library_case")
+                ],
             },
         ),
         migrations.AddIndex(

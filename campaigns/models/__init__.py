@@ -1,4 +1,19 @@
 from campaigns.models.campaign import Campaign, CampaignStatus, Case, Scenario, StoredReport
+from campaigns.models.library import LibraryCase, LibraryScenario, Target
+from campaigns.models.live import Judging, Playback
 from campaigns.models.run import Run, Turn
 
-__all__ = ["Campaign", "CampaignStatus", "Case", "Run", "Scenario", "StoredReport", "Turn"]
+__all__ = [
+    "Campaign",
+    "CampaignStatus",
+    "Case",
+    "Judging",
+    "LibraryCase",
+    "LibraryScenario",
+    "Playback",
+    "Run",
+    "Scenario",
+    "StoredReport",
+    "Target",
+    "Turn",
+]

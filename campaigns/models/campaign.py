@@ -34,13 +34,15 @@ class VisibleCampaigns(models.Manager["Campaign"]):
 class Campaign(models.Model):
     name = models.CharField(_("Name"), max_length=MAX_NAME_LENGTH)
     status = models.CharField(max_length=20, choices=CampaignStatus)
-    # The format of the imported file.
+    # The format of the imported file, or the kind of the target.
     source = models.CharField(max_length=30, blank=True)
     # While it is being imported or deleted, so that both look instant and all-or-nothing.
     hidden = models.BooleanField(default=False)
     analysis_model = models.ForeignKey(ModelConfig, models.SET_NULL, null=True, related_name="+")
     # Outlives the configuration, so that deleting it is no silent switch to the default.
     analysis_model_name = models.CharField(max_length=100, blank=True)
+    # Goes up whenever stored figures cease to hold.
+    revision = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = VisibleCampaigns()
@@ -59,6 +61,11 @@ class Campaign(models.Model):
     def is_terminal(self) -> bool:
         return self.status in TERMINAL
 
+    def lock_at_revision(self) -> bool:
+        """In a transaction: whether the runs are as they were when this object was loaded."""
+        rows = Campaign.with_hidden.select_for_update()
+        return rows.filter(pk=self.pk, revision=self.revision).exists()
+
     def set_analysis_model(self, config: ModelConfig | None) -> None:
         """Override the analysis default for this campaign, or with None follow it again."""
         if config and not config.can_analyse:
@@ -72,6 +79,8 @@ class Campaign(models.Model):
 class Scenario(models.Model):
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="scenarios")
     name = models.TextField()
+    # By purpose, a snapshot of each model that its cases need.
+    bound_models = models.JSONField(default=dict)
 
     class Meta:
         ordering = ["pk"]
@@ -86,6 +95,8 @@ class Case(models.Model):
     scenario = models.ForeignKey(Scenario, models.CASCADE, related_name="cases")
     name = models.TextField()
     goal = models.TextField(blank=True)
+    # For a live campaign, its own copy of the CaseSpec.
+    spec = models.JSONField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["scenario", "name"], name="one_case_a_name")]
@@ -103,6 +114,8 @@ class StoredReport(models.Model):
     sections = models.JSONField()
     # For each scenario, its patterns with their counts and example runs.
     breakdown = models.JSONField()
+    # Set while runs are still coming in.
+    stale_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"report {self.campaign_id}"

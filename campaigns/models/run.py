@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+
 from django.db import models
 from django.urls import reverse
 
@@ -18,9 +20,10 @@ class Run(models.Model):
     status = models.CharField(max_length=10, choices=RunStatus)
     score = models.FloatField(null=True)
     started_at = models.DateTimeField(null=True)
+    # The mean over its replies. Figures use the turns' own latencies where they have them.
     latency_ms = models.FloatField(null=True)
     reason = models.TextField(blank=True)
-    # Each is {"name", "passed", "reason", "turn"}.
+    # Each is a CheckResult.
     checks = models.JSONField(null=True)
     # Set where the failure's structure is known. Otherwise patterns come from `reason`.
     failure_kind = models.CharField(max_length=20, choices=FailureKind, blank=True)
@@ -57,6 +60,10 @@ class Turn(models.Model):
     # OpenAI messages between the two: tool calls and their results.
     steps = models.JSONField(null=True)
     reply = models.TextField(null=True)
+    latency_ms = models.FloatField(null=True)
+    first_token_ms = models.FloatField(null=True)
+    prompt_tokens = models.PositiveIntegerField(null=True)
+    completion_tokens = models.PositiveIntegerField(null=True)
 
     class Meta:
         ordering = ["number"]
@@ -71,5 +78,14 @@ def goals_of(runs: list[Run]) -> dict[int, str]:
     cases = Case.objects.filter(
         scenario__in={run.scenario_id for run in runs}, name__in={run.case_name for run in runs}
     )
+    cases = cases.exclude(goal="").defer("spec")
     goals = {(case.scenario_id, case.name): case.goal for case in cases}
     return {run.pk: goals.get((run.scenario_id, run.case_name), "") for run in runs}
+
+
+def in_batches(runs: models.QuerySet[Run], size: int = 500) -> Iterator[list[Run]]:
+    """One campaign's runs in order, with no cursor left open between batches."""
+    last = 0
+    while batch := list(runs.filter(number__gt=last).order_by("number")[:size]):
+        yield batch
+        last = batch[-1].number

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from django.db import connection, transaction
+from django.db.models import Max, QuerySet
 
 from campaigns.models import Campaign, Run, StoredReport
 from campaigns.reporting import metrics
@@ -21,14 +22,16 @@ BATCH = 5000
 
 def build_report(campaign: Campaign) -> StoredReport:
     variants: dict[str, int] = {}
-    runs = np.fromiter(_outcomes(campaign, variants), metrics.RUN_FIELDS)
-    summary = metrics.figures(runs)
-    by_scenario = dict(metrics.groups(runs, runs["scenario"]))
-    by_variant = dict(metrics.groups(runs, runs["variant"])) if len(variants) > 1 else {}
-    patterns = _assigned_patterns(campaign)
+    # Later runs are left for the next build, so that every part tells of the same runs.
+    runs = campaign.runs.filter(pk__lte=campaign.runs.aggregate(last=Max("pk"))["last"] or 0)
+    outcomes = _outcomes(runs, variants)
+    summary = metrics.figures(outcomes)
+    by_scenario = outcomes.by(lambda rows: rows["scenario"])
+    by_variant = outcomes.by(lambda rows: rows["variant"]) if len(variants) > 1 else {}
+    patterns = _assigned_patterns(campaign, runs)
     sections = {
         "scenarios": [
-            {"id": str(pk), "name": name, **metrics.figures(by_scenario.get(pk, runs[:0]))}
+            {"id": str(pk), "name": name, **metrics.figures(by_scenario[pk])}
             for pk, name in campaign.scenarios.values_list("pk", "name")
         ],
         "variants": [
@@ -36,7 +39,7 @@ def build_report(campaign: Campaign) -> StoredReport:
             for name, index in variants.items()
             if by_variant
         ],
-        "trend": trend(runs),
+        "trend": trend(outcomes),
         "patterns": [_pattern_entry(pattern, summary) for pattern in patterns],
         "shifts": [],
     }
@@ -45,9 +48,18 @@ def build_report(campaign: Campaign) -> StoredReport:
     )
 
 
-def _outcomes(campaign: Campaign, variants: dict[str, int]) -> Iterator[tuple[Any, ...]]:
+def _outcomes(runs: QuerySet[Run], variants: dict[str, int]) -> metrics.Outcomes:
+    table = np.fromiter(_rows(runs, variants), metrics.RUN_FIELDS)
+    timed = runs.filter(turns__latency_ms__isnull=False).values_list("number", "turns__latency_ms")
+    turns = np.fromiter(timed.iterator(BATCH), np.dtype([("number", "i8"), ("latency_ms", "f8")]))
+    return metrics.Outcomes.of(
+        table, np.searchsorted(table["number"], turns["number"]), turns["latency_ms"]
+    )
+
+
+def _rows(runs: QuerySet[Run], variants: dict[str, int]) -> Iterator[tuple[Any, ...]]:
     cases: dict[tuple[int, str], int] = {}
-    rows = campaign.runs.order_by("number").values_list(
+    rows = runs.order_by("number").values_list(
         "number",
         "scenario_id",
         "variant",
@@ -59,6 +71,7 @@ def _outcomes(campaign: Campaign, variants: dict[str, int]) -> Iterator[tuple[An
     )
     for number, scenario, variant, case, status, score, started_at, latency in rows.iterator(BATCH):
         yield (
+            number,
             scenario,
             variants.setdefault(variant, len(variants)),
             cases.setdefault((scenario, case), number) if case else number,
@@ -69,10 +82,10 @@ def _outcomes(campaign: Campaign, variants: dict[str, int]) -> Iterator[tuple[An
         )
 
 
-def _assigned_patterns(campaign: Campaign) -> list[Pattern]:
+def _assigned_patterns(campaign: Campaign, runs: QuerySet[Run]) -> list[Pattern]:
     """Find the patterns, and note each run's on its row so that lists can filter by it."""
     rows = (
-        campaign.runs.filter(status__in=FAILURES)
+        runs.filter(status__in=FAILURES)
         .order_by("number")
         .values_list(
             "pk", "scenario_id", "case_name", "status", "reason", "failure_kind", "failure_label"
@@ -80,13 +93,15 @@ def _assigned_patterns(campaign: Campaign) -> list[Pattern]:
     )
     with in_analysis_language():
         patterns = find_patterns(map(FailedRun._make, rows.iterator(BATCH)))
-    noted = dict(campaign.runs.filter(pattern_id__isnull=False).values_list("pk", "pattern_id"))
+    noted = dict(runs.filter(pattern_id__isnull=False).values_list("pk", "pattern_id"))
     changes = sorted(
         ((p.id, run.id) for p in patterns for run in p.runs if noted.get(run.id) != p.id),
         key=lambda change: change[1],
     )
     for start in range(0, len(changes), BATCH):
         with transaction.atomic(), connection.cursor() as cursor:
+            if not campaign.lock_at_revision():
+                break
             cursor.executemany(
                 f"UPDATE {Run._meta.db_table} SET pattern_id = %s WHERE id = %s",
                 changes[start : start + BATCH],

@@ -13,12 +13,13 @@ from django.utils import timezone
 
 from campaigns.conversation import join_turns
 from campaigns.models import Campaign, Run
-from campaigns.models.run import goals_of
+from campaigns.models.run import goals_of, in_batches
+from campaigns.records import Timing
+from campaigns.reporting.junit import as_junit
 from campaigns.reporting.report import report_of, stored_report, worst_first
 from config.language import in_analysis_language
 from config.text import printable, spreadsheet_text
 
-BATCH = 500
 CSV_COLUMNS = (
     *("run_id", "id", "scenario", "case", "variant", "status", "score", "started_at"),
     *("latency_ms", "reason", "pattern_id", "input", "output"),
@@ -80,17 +81,16 @@ def _table_row(run: dict[str, Any]) -> list[Any]:
 
 def _native_batches(campaign: Campaign) -> Iterator[list[dict[str, Any]]]:
     stored_report(campaign)  # Building it gives the runs their patterns.
-    runs = campaign.runs.order_by("number").select_related("scenario").prefetch_related("turns")
-    last = 0
-    while batch := list(runs.filter(number__gt=last)[:BATCH]):
+    for batch in in_batches(campaign.runs.select_related("scenario").prefetch_related("turns")):
         goals = goals_of(batch)
         yield [native_run(run, goals[run.pk]) for run in batch]
-        last = batch[-1].number
 
 
 def native_run(run: Run, goal: str) -> dict[str, Any]:
     failure = {"kind": run.failure_kind, "label": run.failure_label, "turn": run.failure_turn}
+    timings = [{key: getattr(turn, key) for key in Timing.model_fields} for turn in run.turns.all()]
     optional = {
+        "timings": any(value is not None for t in timings for value in t.values()) and timings,
         "id": run.source_id,
         "case": run.case_name,
         "goal": goal,
@@ -117,6 +117,7 @@ class Export:
     label: str
     content_type: str
     write: Callable[[Campaign], Iterator[str]]
+    suffix: str = ""
 
 
 EXPORTS = {
@@ -124,4 +125,5 @@ EXPORTS = {
     "json": Export("JSON", "application/json", as_json),
     "jsonl": Export("JSON Lines", "application/x-ndjson", as_json_lines),
     "csv": Export("CSV", "text/csv", as_csv),
+    "junit": Export("JUnit", "application/xml", as_junit, suffix=".xml"),
 }

@@ -1,12 +1,13 @@
 """Every figure that Yanpan shows is computed here. docs/metrics.md gives the definitions."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from campaigns.vocabulary import RunStatus
 
@@ -16,10 +17,12 @@ Z_95 = 1.959963984540054
 MAX_K = 8
 STATUS_CODES = {status: code for code, status in enumerate(RunStatus.values)}
 PASSED, FAILED, ERRORED, UNSCORED, CANCELLED = range(5)
+ANSWERED = (PASSED, FAILED, UNSCORED)
 
 # Missing scores, times and latencies are NaN. `at` is in seconds since the epoch.
 RUN_FIELDS = np.dtype(
     [
+        ("number", "i8"),
         ("scenario", "i8"),
         ("variant", "i4"),
         ("case", "i8"),
@@ -32,7 +35,34 @@ RUN_FIELDS = np.dtype(
 Runs = NDArray[np.void]
 
 
-def figures(runs: Runs) -> Figures:
+@dataclass(frozen=True)
+class Outcomes:
+    runs: Runs
+    # A row for each answered reply: its run's, with the reply's own latency.
+    replies: Runs
+
+    @classmethod
+    def of(cls, runs: Runs, timed_runs: ArrayLike = (), latencies: ArrayLike = ()) -> Self:
+        """`timed_runs` holds, for each timed turn, the index of its run."""
+        index = np.array(timed_runs, dtype=np.int64)
+        of_turns = runs[index]
+        of_turns["latency_ms"] = latencies
+        whole = np.isin(runs["status"], ANSWERED) & ~np.isnan(runs["latency_ms"])
+        whole[index] = False
+        return cls(runs, np.concatenate([of_turns, runs[whole]]))
+
+    def by(self, key: Callable[[Runs], NDArray[Any]]) -> dict[int, "Outcomes"]:
+        """Grouped by a whole number. A group that has no runs is there when asked for, empty."""
+        none = self.runs[:0]
+        replies = dict(groups(self.replies, key(self.replies)))
+        found = {
+            k: Outcomes(runs, replies.get(k, none)) for k, runs in groups(self.runs, key(self.runs))
+        }
+        return defaultdict(lambda: Outcomes(none, none), found)
+
+
+def figures(outcomes: Outcomes) -> Figures:
+    runs = outcomes.runs
     counts = np.bincount(runs["status"], minlength=len(STATUS_CODES)).tolist()
     scored = runs[runs["status"] <= ERRORED]
     attempted = len(runs) - counts[CANCELLED]
@@ -47,7 +77,7 @@ def figures(runs: Runs) -> Figures:
         "availability_ci": _availability_interval(runs),
         "mean_score": _mean_score(scored),
         "pass_k": _pass_k(scored),
-        "latency_ms": _latency(runs),
+        "latency_ms": _latency(outcomes.replies["latency_ms"]),
     }
 
 
@@ -124,9 +154,7 @@ def _pass_k(scored: Runs) -> dict[str, float]:
     }
 
 
-def _latency(runs: Runs) -> dict[str, float | None]:
-    answered = runs["latency_ms"][np.isin(runs["status"], (PASSED, FAILED, UNSCORED))]
-    answered = answered[~np.isnan(answered)]
+def _latency(answered: NDArray[np.float64]) -> dict[str, float | None]:
     values = (
         np.percentile(answered, [50, 95, 99]).round(3).tolist() if len(answered) else [None] * 3
     )

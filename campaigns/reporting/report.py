@@ -2,24 +2,43 @@
 
 from typing import Any
 
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
 from campaigns.models import Campaign, StoredReport
+from config.templatetags.formats import interval, percent
 
 Report = dict[str, Any]
 
 
+# While runs are coming in, a report is kept this many times as long as it took to build.
+KEPT_FOR_BUILD_TIMES = 20
+
+
 def stored_report(campaign: Campaign) -> StoredReport:
-    if stored := StoredReport.objects.filter(campaign=campaign).defer("breakdown").first():
+    now = timezone.now()
+    stored = StoredReport.objects.filter(campaign=campaign).defer("breakdown").first()
+    if stored and (stored.stale_at is None or stored.stale_at > now):
         return stored
     from campaigns.reporting.building import build_report  # numpy loads only when it is needed.
 
+    started = timezone.now()
     built = build_report(campaign)
-    if campaign.is_terminal:
-        StoredReport.objects.bulk_create([built], ignore_conflicts=True)
+    if not campaign.is_terminal:
+        built.stale_at = now + (timezone.now() - started) * KEPT_FOR_BUILD_TIMES
+    with transaction.atomic():
+        if campaign.lock_at_revision():
+            StoredReport.objects.filter(campaign=campaign).delete()
+            built.save()
     return built
 
 
 def mark_out_of_date(campaign: Campaign) -> None:
-    """Call it in the transaction that changes a finished campaign's runs."""
+    """Call it in the transaction that ends a campaign, or changes a finished one's runs."""
+    Campaign.with_hidden.filter(pk=campaign.pk).update(revision=F("revision") + 1)
+    campaign.refresh_from_db(fields=["revision"])
     StoredReport.objects.filter(campaign=campaign).delete()
 
 
@@ -30,6 +49,18 @@ def report_of(campaign: Campaign) -> Report:
 
 def heading(campaign: Campaign) -> dict[str, str]:
     return {"id": str(campaign.pk), "name": campaign.name, "status": campaign.status}
+
+
+def summary_line(report: Report) -> str:
+    summary = report["summary"]
+    return _(
+        "Campaign %(id)s: %(runs)d runs, %(passed)d passed, pass rate %(rate)s (%(range)s)."
+    ) % {
+        **summary,
+        "id": report["campaign"]["id"],
+        "rate": percent(summary["pass_rate"]),
+        "range": interval(summary["pass_rate_ci"]),
+    }
 
 
 def worst_first(scenarios: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from django.utils import timezone
 
-from campaigns.reporting.metrics import Runs, figures, groups
+from campaigns.reporting.metrics import Outcomes, figures
 
 MAX_BUCKETS = 48
 # Fewer runs than this in an average bucket make a chart of noise.
@@ -25,9 +25,9 @@ def local_time(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, timezone.get_default_timezone())
 
 
-def trend(runs: Runs) -> list[dict[str, Any]]:
+def trend(outcomes: Outcomes) -> list[dict[str, Any]]:
     """A point for each bucket from the first run to the last. An empty one has null rates."""
-    timed = runs[~np.isnan(runs["at"])]
+    timed = outcomes.runs[~np.isnan(outcomes.runs["at"])]
     if not len(timed):
         return []
     first, last = float(timed["at"].min()), float(timed["at"].max())
@@ -35,10 +35,12 @@ def trend(runs: Runs) -> list[dict[str, Any]]:
     width = next(width for width in _WIDTHS if (last - first) / width < wanted)
     offset = local_time(first).utcoffset()
     start = first - (first + (offset.total_seconds() if offset else 0)) % min(width, _DAY)
-    buckets = dict(groups(timed, ((timed["at"] - start) // width).astype(np.int64)))
+    buckets = outcomes.by(
+        lambda rows: np.nan_to_num((rows["at"] - start) // width, nan=-1).astype(int)
+    )
     points = []
     for index in range(max(buckets) + 1):
-        found = figures(buckets.get(index, timed[:0]))
+        found = figures(buckets[index])
         points.append(
             {
                 "at": local_time(start + index * width).isoformat(),

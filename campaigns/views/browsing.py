@@ -6,22 +6,30 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
+from django_htmx.http import reswap, retarget
 
+from campaigns.activity import Activity
 from campaigns.conversation import steps_of
 from campaigns.models import Campaign, CampaignStatus, Run
 from campaigns.models.run import goals_of
 from campaigns.reporting.exports import EXPORTS
-from campaigns.reporting.report import report_of, worst_first
+from campaigns.reporting.report import report_of, stored_report, worst_first
 from campaigns.run_list import filter_menus, run_page
 from campaigns.vocabulary import RunStatus
 from config.http import download, fragment_target
-from config.text import as_id, printable, storable
+from config.text import as_id, storable
 
 PAGE_SIZE = 25
 LIST_KEYS = ("q", "status", "source", "page")
 # The drawer's tables stop here until "Show all" is chosen.
 FIRST_SCENARIOS = 30
 FIRST_PATTERNS = 8
+DRAWER_PARTS = {
+    "drawer": "drawer.html",
+    "runs": "runs.html",
+    "run-rows": "runs.html#rows",
+    "activity": "refresh.html",
+}
 
 
 @require_safe
@@ -32,13 +40,19 @@ def campaign_list(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def drawer(request: HttpRequest, campaign_id: int) -> HttpResponse:
-    campaign = get_object_or_404(Campaign, pk=campaign_id)
-    context = _drawer_context(request, campaign)
-    match fragment_target(request):
-        case "runs":
-            return render(request, "campaigns/drawer/runs.html", context)
-        case "drawer":
-            return render(request, "campaigns/drawer/drawer.html", context)
+    campaign = get_object_or_404(
+        Campaign.objects.select_related("playback", "judging"), pk=campaign_id
+    )
+    activity, target = Activity.of(campaign), fragment_target(request)
+    if target == "activity" and request.headers.get("X-Phase") == activity.phase:
+        if request.headers.get("X-Version") == activity.version:
+            return HttpResponse(status=204)
+    elif target == "activity":
+        page = render(request, "campaigns/drawer/drawer.html", _drawer_context(request, activity))
+        return reswap(retarget(page, "#drawer"), "innerHTML")
+    context = _drawer_context(request, activity)
+    if target in DRAWER_PARTS:
+        return render(request, f"campaigns/drawer/{DRAWER_PARTS[target]}", context)
     return render(request, "campaigns/list.html", context | _list_context(request))
 
 
@@ -61,7 +75,7 @@ def run_detail(request: HttpRequest) -> HttpResponse:
         "goal": goals_of([run])[run.pk],
         "pattern": next((p for p in patterns if p["id"] == run.pattern_id), None),
         "turns": turns,
-        "reason_is_in_checks": run.failure_label in [check["name"] for check in checks],
+        "reason_is_in_checks": any(c["reason"] and c["reason"] in run.reason for c in checks),
     }
     return render(request, "campaigns/run.html", context)
 
@@ -71,14 +85,15 @@ def export(request: HttpRequest, campaign_id: int, extension: str) -> Any:
     campaign = get_object_or_404(Campaign, pk=campaign_id)
     if extension not in EXPORTS:
         raise Http404
-    chosen, filename = EXPORTS[extension], f"{printable(campaign.name)}.{extension}"
+    chosen = EXPORTS[extension]
+    filename = f"{campaign.name}.{extension}{chosen.suffix}"
     return download(
         request, chosen.write(campaign), filename=filename, content_type=chosen.content_type
     )
 
 
 def _list_context(request: HttpRequest) -> dict[str, Any]:
-    campaigns = Campaign.objects.select_related("stored_report").defer(
+    campaigns = Campaign.objects.select_related("stored_report", "playback").defer(
         "stored_report__sections", "stored_report__breakdown"
     )
     search, status, source = (storable(request.GET.get(key, "")) for key in LIST_KEYS[:3])
@@ -88,9 +103,17 @@ def _list_context(request: HttpRequest) -> dict[str, Any]:
         campaigns = campaigns.filter(status=status)
     if source:
         campaigns = campaigns.filter(source=source)
+    page = Paginator(campaigns, PAGE_SIZE).get_page(request.GET.get("page"))
+    for campaign in page:
+        kept = getattr(campaign, "stored_report", None)
+        if kept is None or kept.stale_at:
+            campaign.stored_report = stored_report(campaign)
     imported = Campaign.objects.exclude(source="").order_by("source")
     return {
-        "page": Paginator(campaigns, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": page,
+        "has_live": any(
+            row.status in (CampaignStatus.PLANNED, CampaignStatus.RUNNING) for row in page
+        ),
         "statuses": CampaignStatus.choices,
         "sources": imported.values_list("source", flat=True).distinct(),
         "is_filtered": bool(search or status or source),
@@ -99,11 +122,13 @@ def _list_context(request: HttpRequest) -> dict[str, Any]:
     }
 
 
-def _drawer_context(request: HttpRequest, campaign: Campaign) -> dict[str, Any]:
+def _drawer_context(request: HttpRequest, activity: Activity) -> dict[str, Any]:
+    campaign = activity.campaign
     report, show_all = report_of(campaign), "all" in request.GET
     scenarios, page = worst_first(report["scenarios"]), run_page(campaign, request.GET)
     return {
         "campaign": campaign,
+        "activity": activity,
         "report": report,
         "scenarios": scenarios if show_all else scenarios[:FIRST_SCENARIOS],
         "patterns": report["patterns"] if show_all else report["patterns"][:FIRST_PATTERNS],

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
-from campaigns.forms import ImportForm, RenameForm
+from campaigns.forms.editing import ImportForm, RenameForm
 from campaigns.importing.importer import import_file
 from campaigns.models import Campaign
 from campaigns.removal import delete_campaign
@@ -47,7 +47,10 @@ def rename(request: HttpRequest, campaign_id: int) -> HttpResponse:
 def delete(request: HttpRequest, campaign_id: int) -> HttpResponse:
     campaign = get_object_or_404(Campaign, pk=campaign_id)
     if request.method != "POST":
-        return render(request, "campaigns/delete.html", {"campaign": campaign})
+        consequence = _("Its runs, report and analysis go with it. This cannot be undone.")
+        return render(
+            request, "campaigns/delete.html", {"doomed": campaign, "consequence": consequence}
+        )
     delete_campaign(campaign)
     messages.success(request, _("Deleted “%s”.") % campaign.name)
     return redirect("campaigns")

@@ -24,7 +24,7 @@ READING_METHODS = ("GET", "HEAD", "OPTIONS")
 
 class Role(models.TextChoices):
     VIEWER = "viewer", _("Viewer: reads")
-    ENGINEER = "engineer", _("Engineer: also imports and analyses")
+    ENGINEER = "engineer", _("Engineer: also runs, imports and analyses")
     ADMINISTRATOR = "administrator", _("Administrator: also manages models and users")
 
 

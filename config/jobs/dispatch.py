@@ -13,7 +13,8 @@ from functools import cache
 from typing import Any
 
 from django.conf import settings
-from django.db import close_old_connections, transaction
+from django.db import transaction
+from django.utils import timezone
 
 from config.jobs.lease import Lease, LeaseLost
 from config.models import Job
@@ -41,7 +42,9 @@ class JobKind:
 
     def submit(self, subject_id: int) -> None:
         """Call it in the transaction that makes the work necessary."""
-        Job.objects.get_or_create(kind=self.name, subject_id=subject_id)
+        job, created = Job.objects.get_or_create(kind=self.name, subject_id=subject_id)
+        if not created:  # It may be asleep until a later time.
+            Job.objects.filter(pk=job.pk, holder="").update(free_at=timezone.now())
         # If the queue fails, the sweep still finds the row.
         transaction.on_commit(lambda: self.wake(subject_id), robust=True)
 
@@ -79,8 +82,8 @@ class JobKind:
 
     def run_to_end(self, subject_id: int) -> None:
         """For commands: do the job here, or wait for the process that holds it."""
-        while Job.objects.filter(kind=self.name, subject_id=subject_id).exists():
-            if not self.run_once(subject_id):
+        while job := Job.objects.filter(kind=self.name, subject_id=subject_id).first():
+            if job.free_at > timezone.now() or not self.run_once(subject_id):
                 time.sleep(0.1)
 
 
@@ -95,9 +98,6 @@ def _task(kind: str) -> Any:
         queue = huey.SqliteHuey(kind, filename=filename, results=False, fsync=False)
 
     def run(subject_id: int) -> None:
-        try:
-            KINDS[kind].run_once(subject_id)
-        finally:
-            close_old_connections()
+        KINDS[kind].run_once(subject_id)
 
     return queue.task()(run)

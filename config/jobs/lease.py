@@ -61,6 +61,12 @@ class Lease:
         self._row().update(holder="", free_at=timezone.now() + after, attempts=attempts)
         self._lost.set()
 
+    def note_progress(self) -> None:
+        """For long jobs: only crashes with no progress between them add up to giving up."""
+        if self.job.attempts > 1:
+            self.job.attempts = 1
+            self._row().update(attempts=1)
+
     def raise_if_lost(self) -> None:
         if self._lost.is_set():
             raise LeaseLost

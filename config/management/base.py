@@ -1,20 +1,26 @@
 import json
 import os
+import shutil
 import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import DatabaseError, connection
+from django.db import DatabaseError
 from django.utils import translation
 from django.utils.translation import gettext as _
 
 from config.errors import Refusal
 from config.first_start import prepare
 from config.text import printable
+
+
+class Error(CommandError):
+    """Django prints an error after its class's name."""
 
 
 class ProductCommand(BaseCommand):
@@ -40,16 +46,16 @@ class ProductCommand(BaseCommand):
                 prepare()
                 super().execute(*args, **options)
             except Refusal as refusal:
-                raise CommandError(printable(str(refusal))) from refusal
+                raise Error(printable(str(refusal))) from refusal
             except ValidationError as error:
-                raise CommandError(printable(" ".join(error.messages))) from error
+                raise Error(printable(" ".join(error.messages))) from error
             except DatabaseError as error:
-                raise CommandError(_("The database failed: %s") % error) from error
+                raise Error(_("The database failed: %s") % error) from error
             except BrokenPipeError:
                 # The reader, such as `head`, has seen enough. Keep Python's last flush quiet too.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             except KeyboardInterrupt:
-                raise CommandError(_("Interrupted.")) from None
+                raise Error(_("Interrupted.")) from None
 
     def print_chunks(self, chunks: Iterable[str]) -> None:
         for chunk in chunks:
@@ -62,33 +68,19 @@ class ProductCommand(BaseCommand):
         """Progress and advice, kept out of the results."""
         self.stderr.write(printable(message), style_func=str)
 
-    @contextmanager
-    def showing_progress(self, read: Callable[[], str]) -> Iterator[None]:
-        """While the block runs, show each new line that `read` gives."""
-        from rich.console import Console
-        from rich.text import Text
 
-        console, done = Console(stderr=True), threading.Event()
-        language, shown = translation.get_language(), read()
-
-        def follow(show: Callable[[str], object], shown: str) -> None:
-            with translation.override(language):
-                while not done.wait(0.2):
-                    if (line := read()) != shown:
-                        show(shown := line)
-            connection.close()
-
-        with console.status(Text(shown)) as spinner:
-            if not console.is_terminal:
-                self.tell(shown)
-            show = (lambda line: spinner.update(Text(line))) if console.is_terminal else self.tell
-            follower = threading.Thread(target=follow, args=[show, shown], daemon=True)
-            follower.start()
-            try:
-                yield
-            finally:
-                done.set()
-                follower.join()
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """A file that the user named, open for reading and able to seek."""
+    try:
+        with path.open("rb") as file, tempfile.TemporaryFile() as copy:
+            if not file.seekable():  # A pipe, which can be read only once.
+                shutil.copyfileobj(file, copy)
+            yield file if file.seekable() else copy
+    except OSError as error:
+        raise Refusal(
+            _("Cannot read %(file)s: %(cause)s") % {"file": path, "cause": error.strerror}
+        ) from error
 
 
 def _terminal_language() -> str:

@@ -87,7 +87,7 @@ def json_object(text: str) -> dict[str, Any]:
     """The largest JSON object in the text, whatever fences or remarks surround it."""
     found = _objects(text)
     if not found:
-        raise ValueError("the answer holds no complete JSON object")
+        raise ValueError("no JSON object")
     try:
         return dict(storable(max(found, key=lambda entry: entry[1] - entry[0])[2]))
     except RecursionError:

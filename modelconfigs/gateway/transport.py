@@ -1,22 +1,19 @@
 """One request to a provider, through an SDK client that is stripped of its unsafe habits."""
 
-import asyncio
 import json
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 import openai
 
-from config.addresses import is_forbidden, is_intranet
-from config.text import one_line, shorten, storable
+from config.addresses import is_intranet
+from config.outgoing import resolves_to_forbidden, without_key
+from config.text import one_line, shorten
 from modelconfigs.gateway.failures import Kind, ModelFailure, classify
 
 MAX_REPLY_BYTES = 32 * 1024**2
-# A shorter key is a placeholder, such as vLLM's EMPTY, and would match ordinary words.
-MIN_SECRET_LENGTH = 7
 # The SDK adds headers from OPENAI_* variables, which are not meant for every base URL.
 SENT_HEADERS = {"host", "accept", "content-type", "content-length", "user-agent"}
 
@@ -89,11 +86,7 @@ class Transport:
         return objects
 
     def scrub(self, text: str) -> str:
-        """Providers echo keys in their errors."""
-        if len(self._key) >= MIN_SECRET_LENGTH:
-            for spelling in (self._key, json.dumps(self._key)[1:-1]):
-                text = text.replace(spelling, "***")
-        return str(storable(text))
+        return without_key(text, self._key)
 
     def _failure(self, status: int, body: object, retry_after: str = "") -> ModelFailure:
         whole = body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
@@ -113,13 +106,8 @@ class Transport:
         return ModelFailure(Kind.UNREACHABLE if unreachable else Kind.BROKEN_OFF, detail)
 
     async def _check_address(self) -> None:
-        if self._address_checked:
-            return
-        # A name that does not resolve here fails on connecting, or is the proxy's to resolve.
-        with suppress(OSError):
-            found = await asyncio.get_running_loop().getaddrinfo(self._host, None)
-            if any(is_forbidden(str(entry[4][0])) for entry in found):
-                raise ModelFailure(Kind.ADDRESS, self._host)
+        if not self._address_checked and await resolves_to_forbidden(self._host):
+            raise ModelFailure(Kind.ADDRESS, self._host)
         self._address_checked = True
 
     async def _set_headers(self, request: httpx2.Request) -> None:

@@ -64,7 +64,7 @@ class Migration(migrations.Migration):
                     "is_default",
                     models.BooleanField(
                         default=False,
-                        help_text="For work other than analysis.",
+                        help_text="Judges, and plays users, for scenarios that name no model.",
                         verbose_name="Default",
                     ),
                 ),

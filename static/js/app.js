@@ -30,3 +30,13 @@ document.addEventListener("submit", (event) => {
 addEventListener("pageshow", () => {
   for (const form of document.querySelectorAll("[data-busy]")) form.ariaBusy = null;
 });
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+// A choice that changes which fields a form has makes the server draw the form again.
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-reshapes]")) htmx.trigger(target.form, "reshape");
+});

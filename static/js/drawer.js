@@ -24,6 +24,13 @@ if (holder) {
     document.getElementById(opener)?.focus();
   });
 
+  // A poll asks for the drawer as it is now filtered, and the list under it can wait.
+  document.addEventListener("htmx:configRequest", (event) => {
+    const { detail } = event;
+    if (detail.elt.id === "activity") detail.path += location.search;
+    if (detail.elt.matches("[data-rests-behind-drawer]") && holder.childElementCount) event.preventDefault();
+  });
+
   document.addEventListener("keydown", (event) => {
     if (event.key !== "Escape" || event.isComposing) return;
     const menu = document.querySelector(".menu[open]");

@@ -36,8 +36,9 @@ def test_from_upload_to_evidence_then_a_failure_and_a_retry(product, server, pag
     expect(status).to_contain_text("2 / 3 个场景")
 
     # Someone who reads further down keeps their place and their typing when the report lands.
-    search = page.get_by_label("用例、原因或编号")
+    search = page.get_by_label("搜索子运行")
     search.fill("政")
+    expect(page.locator("#runs tbody tr")).to_have_count(1)
     before = search.bounding_box()["y"]
     server.release()
     expect(page.locator(".callout")).to_contain_text("总体不达标。")

@@ -18,7 +18,7 @@ def figures_of(cases):
     runs = np.zeros(len(trials), metrics.RUN_FIELDS)
     runs["case"] = [case for case, _ in trials]
     runs["status"] = [metrics.PASSED if passed else metrics.FAILED for _, passed in trials]
-    return metrics.figures(runs)
+    return metrics.figures(metrics.Outcomes.of(runs))
 
 
 CASES = st.lists(st.lists(st.booleans(), min_size=1, max_size=10), min_size=1, max_size=8)

@@ -39,7 +39,7 @@ def test_only_the_status_is_required():
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        (b'{"status": "ok"}', "passed, failed"),
+        (b'{"status": "ok"}', "'passed', 'failed'"),
         (b'{"scenario": "a"}', "缺少「status」"),
         (b'{"status": "passed",}', "不是有效的 JSON"),
         (b'{"status": "pas', "截断"),
@@ -64,7 +64,7 @@ def test_a_bad_line_is_named_and_nothing_is_stored(line, cause):
         (b"", "空"),
         (b"\xef\xbb\xbf\r\n", "空"),
         (b"hello", "无法识别"),
-        (b"\x89PNG\xff\xff\x00", "不是"),
+        (b"\x89PNG\xff\xff\x00", "无法识别"),
     ],
 )
 def test_a_file_of_another_sort_is_refused(content, cause):

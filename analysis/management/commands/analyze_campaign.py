@@ -4,18 +4,18 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from analysis.facts import Facts
-from analysis.models import CampaignAnalysis
 from analysis.plan import Plan
 from analysis.presenting import (
-    analysis_of,
     as_json,
-    failure_of,
     markdown_section,
-    model_label,
-    progress_text,
 )
 from analysis.prompts import overall_question
-from analysis.starting import ANALYSIS, require_terminal, resolve_model, start_analysis
+from analysis.starting import (
+    require_terminal,
+    resolve_model,
+    run_in_foreground,
+    start_analysis,
+)
 from analysis.verification import Draft
 from campaigns.models import Campaign
 from config.errors import Refusal
@@ -44,12 +44,10 @@ class Command(ProductCommand):
 
         if not start_analysis(campaign, model=config):
             self.tell(_("An analysis is being generated already. Waiting for that one."))
-        with self.showing_progress(lambda: _progress(campaign)):
-            ANALYSIS.run_to_end(campaign.pk)
-
+        failure = run_in_foreground(campaign)
         if format == "json":
             self.print_json(as_json(campaign))
-        if failure := failure_of(analysis_of(campaign)):
+        if failure:
             raise Refusal(str(failure))
         if format == "md":
             self.print_chunks([markdown_section(campaign)])
@@ -78,8 +76,3 @@ class Command(ProductCommand):
             % size
         )
         self.tell(_("Nothing was sent. The last call will also carry the scenarios' answers."))
-
-
-def _progress(campaign: Campaign) -> str:
-    analysis = CampaignAnalysis.objects.defer("result").filter(campaign=campaign).first()
-    return f"{model_label(analysis.model)}: {progress_text(analysis)}" if analysis else ""

@@ -24,23 +24,26 @@ class Command(ProductCommand):
     help = "Run the web server and the workers in one process."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--demo", action="store_true", help="add a sample campaign, once")
+        parser.add_argument("--demo", action="store_true", help="play a sample campaign, once")
         parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
         parser.add_argument("--port", type=port_number, default=8000, help="default: %(default)s")
 
     def handle(self, *, demo: bool, host: str, port: int, **options: Any) -> None:
         import uvicorn
 
-        from analysis.demo.sample import add_sample_once
         from config.asgi import application
         from config.jobs.workers import running_workers
 
-        listener = _listen(host, port)
+        listener = listen(host, port)
         name = f"[{host}]" if ":" in host else host
         if name not in settings.LOOPBACK_HOSTS and not settings.NAMED_HOSTS:
             # Opened to the network on purpose, under names that we cannot know.
             settings.ALLOWED_HOSTS = ["*"]
-        sample = add_sample_once() if demo else None
+        sample = None
+        if demo:
+            from analysis.demo.start import start_demo
+
+            sample = start_demo()
 
         name = "127.0.0.1" if host == "0.0.0.0" else name
         site = f"http://{name}:{listener.getsockname()[1]}"
@@ -67,7 +70,7 @@ class Command(ProductCommand):
             uvicorn.Server(config).run(sockets=[listener])
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=1024)

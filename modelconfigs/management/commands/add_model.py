@@ -1,4 +1,3 @@
-import os
 from argparse import ArgumentParser
 from typing import Any
 
@@ -7,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from config.errors import Refusal
 from config.management.base import ProductCommand
+from config.outgoing import key_from_environment
 from modelconfigs.models import ModelConfig
 
 OPTIONAL_FIELDS = ("context_window", "timeout_s", "concurrency")
@@ -21,6 +21,7 @@ class Command(ProductCommand):
         parser.add_argument("--model", required=True, metavar="ID", help="the provider's model id")
         parser.add_argument("--api-key-env", metavar="VAR", help="read the key from this variable")
         parser.add_argument("--analysis-default", action="store_true")
+        parser.add_argument("--default", action="store_true", help="for judging and generation")
         parser.add_argument("--context-window", type=int, metavar="TOKENS")
         parser.add_argument("--timeout", type=int, dest="timeout_s", metavar="SECONDS")
         parser.add_argument("--concurrency", type=int, metavar="N")
@@ -32,6 +33,7 @@ class Command(ProductCommand):
             base_url=options["base_url"].strip(),
             model=options["model"].strip(),
             is_analysis_default=options["analysis_default"],
+            is_default=options["default"],
             stream=options["stream"],
             **{field: options[field] for field in OPTIONAL_FIELDS if options[field] is not None},
         )
@@ -41,14 +43,7 @@ class Command(ProductCommand):
             faults = [f"{field}: {' '.join(texts)}" for field, texts in error.message_dict.items()]
             raise Refusal(" ".join(faults)) from error
         if api_key_env is not None:
-            if not os.environ.get(api_key_env, "").strip():
-                raise Refusal(_("The variable %s is not set, or is empty.") % _shown(api_key_env))
-            config.set_key(os.environ[api_key_env])
+            config.set_key(key_from_environment(api_key_env))
         config.save()
         self.tell(_("Added the model “%s”.") % config.name)
         self.stdout.write(str(config.pk))
-
-
-def _shown(variable: str) -> str:
-    """People paste the key itself in place of a variable's name, and it must not be echoed."""
-    return variable if variable.isidentifier() and variable.isupper() else "--api-key-env"

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from campaigns.records import CheckResult, Failure
 from campaigns.vocabulary import FailureKind
-from config.text import shorten
+from config.text import shorten, storable
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +38,19 @@ class Finding:
         return _("%(label)s: %(detail)s") % parts if self.detail else self.label
 
 
+def parse_arguments(text: str) -> dict[str, Any]:
+    try:
+        arguments = storable(json.loads(text))
+    except (ValueError, RecursionError):
+        return {}
+    return arguments if isinstance(arguments, dict) else {}
+
+
 def compare_calls(expected: list[Call], made: list[Call]) -> list[Finding]:
     """The differences, likeliest cause first: what went wrong earliest, then what never came."""
     missing, extra = list(expected), [call for call in made if not call.error]
     # Closest pairs first, so that one wrong call among several right ones pairs with its own.
-    pairs = [(_differing(e, m), e, m) for e in missing for m in extra if e.tool == m.tool]
+    pairs = [(differing_arguments(e, m), e, m) for e in missing for m in extra if e.tool == m.tool]
     findings = []
     for names, wanted, call in sorted(pairs, key=lambda pair: len(pair[0])):
         if wanted in missing and call in extra:
@@ -79,7 +87,7 @@ def _wrong_argument(names: list[str], wanted: Call, call: Call) -> Finding:
     return Finding(FailureKind.WRONG_ARGUMENT, label, detail, call.turn)
 
 
-def _differing(wanted: Call, call: Call) -> list[str]:
+def differing_arguments(wanted: Call, call: Call) -> list[str]:
     return [
         name
         for name, value in wanted.arguments.items()

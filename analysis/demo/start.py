@@ -1,0 +1,62 @@
+"""`serve --demo`: the bundled agent, and a real campaign against it."""
+
+import socket
+import threading
+from datetime import timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from analysis.demo.agent import serve_forever
+from campaigns.library.shelving import add_scenarios, free_name
+from campaigns.models import Campaign, LibraryScenario, Playback, Target
+from campaigns.running.creation import plan_campaign
+from campaigns.specs.yaml_file import read_yaml
+
+CAMPAIGN_FILE = Path(__file__).with_name("campaign.yaml")
+TARGET_NAME = "示例客服"
+
+
+def start_demo() -> Campaign | None:
+    """Returns the campaign if this call added it, which happens once for a data folder."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    threading.Thread(target=serve_forever, args=[listener], name="demo", daemon=True).start()
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
+
+    marker = settings.HOME / "demo-url"
+    campaign = None
+    with transaction.atomic():
+        if marker.exists():
+            _move_agent(marker.read_text(), url)
+        else:
+            campaign = _add_campaign(url)
+    marker.write_text(url)
+    return campaign
+
+
+def _add_campaign(url: str) -> Campaign:
+    yesterday = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(
+        days=1
+    )
+    with CAMPAIGN_FILE.open("rb") as file, read_yaml(file) as data:
+        data["target"]["base_url"] = url
+        blueprint = plan_campaign({**data, "start_at": yesterday})
+    name = free_name(TARGET_NAME, set(Target.objects.values_list("name", flat=True)))
+    spec = {"kind": blueprint.target.kind, **blueprint.target.as_data()}
+    blueprint.library_target = Target.objects.create(name=name, spec=spec)
+    # A library that someone has begun is theirs.
+    if not LibraryScenario.objects.exists():
+        add_scenarios(scenario for scenario, _models in blueprint.scenarios)
+    return blueprint.start()
+
+
+def _move_agent(old_url: str, url: str) -> None:
+    """The agent has a new port at each start."""
+    for target in Target.objects.filter(spec__base_url=old_url):
+        target.spec["base_url"] = url
+        target.save()
+    for playback in Playback.objects.filter(target__base_url=old_url):
+        playback.target["base_url"] = url
+        playback.save(update_fields=["target"])

@@ -1,0 +1,116 @@
+from typing import Any
+
+from django import forms
+from django.db.models import Count, Q
+from django.utils.translation import gettext_lazy as _
+
+from campaigns.forms.editing import AnalysisModelField
+from campaigns.forms.library import helper_model_field
+from campaigns.models import LibraryCase, LibraryScenario, Target
+from campaigns.running.creation import Blueprint, plan_campaign
+from campaigns.specs.base import SpecFault
+
+PACE_FIELDS = (
+    "start_at",
+    "window",
+    "every",
+    "time_scale",
+    "repeats",
+    "concurrency",
+    "rate_limit",
+    "analysis_model",
+)
+
+
+class _ScenariosField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
+    def label_from_instance(self, scenario: Any) -> str:
+        return f"{scenario.name} ({scenario.case_count})"
+
+
+def _typed(
+    label: Any, help_text: Any = "", *, initial: str = "", example: str = ""
+) -> forms.CharField:
+    widget = forms.TextInput(attrs={"placeholder": example})
+    return forms.CharField(
+        label=label, help_text=help_text, initial=initial, required=False, widget=widget
+    )
+
+
+class CampaignForm(forms.Form):
+    """Gathers text. All its checks are those of a campaign file."""
+
+    name = _typed(_("Name"), _("Leave empty to use the target's name."))
+    target = forms.ModelChoiceField(Target.objects.all(), label=_("Target"), empty_label=None)
+    scenario_ids = _ScenariosField(
+        LibraryScenario.objects.filter(archived=False)
+        .annotate(case_count=Count("cases", filter=Q(cases__state=LibraryCase.State.ACTIVE)))
+        .order_by("name"),
+        label=_("Scenarios"),
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": _("A campaign needs at least one scenario.")},
+    )
+    start_at = forms.CharField(
+        label=_("Start time"),
+        help_text=_("Leave empty to start now."),
+        required=False,
+        widget=forms.TextInput(attrs={"type": "datetime-local"}),
+    )
+    window = _typed(_("Window"), _("Leave empty for one pass, at once."), example="24h")
+    every = _typed(_("Interval"), _("Units are s, m, h and d."), example="10m")
+    time_scale = _typed(
+        _("Time scale"), _("1 is the production line. 60 plays an hour in a minute."), initial="1"
+    )
+    repeats = _typed(_("Repeats"), _("Of each case, in each slot."), initial="1")
+    concurrency = _typed(_("Concurrency"), _("Conversations at a time."), initial="8")
+    rate_limit = _typed(_("Rate limit"), _("Requests a minute. Leave empty for none."))
+
+    blueprint: Blueprint
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["analysis_model"] = AnalysisModelField()
+        self.fields["analysis_model"].help_text = _(
+            "A production-line campaign is analysed when it completes."
+        )
+
+    def pace_fields(self) -> list[forms.BoundField]:
+        return [self[key] for key in PACE_FIELDS]
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        given = {key: value or None for key, value in self.cleaned_data.items()}
+        target, analyst = self.cleaned_data["target"], given.pop("analysis_model")
+        schedule = {key: given.pop(key) for key in ("window", "every", "time_scale")}
+        data = given | {
+            "name": given["name"] or target.name,
+            "target": None,
+            "target_id": target.pk,
+            "scenario_ids": [scenario.pk for scenario in self.cleaned_data["scenario_ids"]],
+            "schedule": schedule if schedule["window"] or schedule["every"] else None,
+            "analysis_model_config_id": analyst.pk if analyst else None,
+        }
+        try:
+            self.blueprint = plan_campaign(data)
+        except SpecFault as fault:
+            self.add_error(
+                next((str(key) for key in fault.path if key in self.fields), None), fault.message
+            )
+
+
+class JudgeForm(forms.Form):
+    rubric = forms.CharField(
+        label=_("Rubric"),
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 4}),
+        help_text=_(
+            "For conversations that have no judge check of their own. Say what a good reply does."
+        ),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        field = self.fields["model"] = helper_model_field(_("Judge model"))
+        field.help_text = _(
+            "With no rubric and no choice here, each run goes back to its scenario's judge."
+        )

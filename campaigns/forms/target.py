@@ -1,0 +1,149 @@
+import json
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext_lazy as _
+
+from campaigns.models import Target
+from campaigns.specs.base import SpecFault
+from campaigns.specs.target import KINDS, TargetSpec
+from config import vault
+from config.outgoing import clean_key
+
+KIND_LABELS = {
+    "openai": _("OpenAI-compatible"),
+    "dify": "Dify",
+    "coze": "Coze",
+    "fastgpt": "FastGPT",
+    "http": _("Any HTTP service"),
+}
+EXAMPLE_URLS = {
+    "openai": "http://127.0.0.1:8001/v1",
+    "dify": "https://api.dify.ai/v1",
+    "coze": "https://api.coze.cn",
+    "fastgpt": "http://localhost:3000/api",
+    "http": "http://127.0.0.1:8001/chat",
+}
+OF_SOME_KINDS = {key for needed, optional in KINDS.values() for key in (*needed, *optional)}
+
+
+def _optional(
+    label: Any, help_text: Any = "", *, rows: int = 0, example: str = ""
+) -> forms.CharField:
+    attrs: dict[str, Any] = {"placeholder": example} if example else {}
+    widget = forms.Textarea(attrs={**attrs, "rows": rows}) if rows else forms.TextInput(attrs=attrs)
+    return forms.CharField(label=label, help_text=help_text, required=False, widget=widget)
+
+
+class TargetForm(forms.Form):
+    """Shows the fields of one kind. All its checks are TargetSpec's."""
+
+    name = forms.CharField(label=_("Name"), max_length=200)
+    base_url = forms.CharField(label=_("Base URL"))
+    model = _optional(_("Model"), _("The provider's id for the model."))
+    bot_id = _optional("Bot ID")
+    key = forms.CharField(
+        label=_("Key"),
+        required=False,
+        widget=forms.PasswordInput(attrs={"autocomplete": "new-password"}),
+        help_text=_("Stored encrypted and never shown again. Leave empty to keep the stored key."),
+    )
+    forget_key = forms.BooleanField(label=_("Remove the stored key"), required=False)
+    body = _optional(
+        _("Request body"),
+        _(
+            "JSON. Inside its strings use {{message}}, {{messages}}, {{conversation_id}}, "
+            "{{session_id}} or {{key}}."
+        ),
+        rows=4,
+        example='{"query": "{{message}}", "session": "{{session_id}}"}',
+    )
+    answer_path = _optional(
+        _("Path to the answer"),
+        _("In the reply, or in each event of a stream. Empty takes all of it."),
+        example="data.answer",
+    )
+    conversation_id_path = _optional(
+        _("Path to the conversation id"), example="data.conversation_id"
+    )
+    system = _optional(_("System prompt"), rows=2)
+    extra_body = _optional(
+        _("Extra request body"),
+        _("A JSON object that is added to each request, such as a temperature."),
+        rows=2,
+    )
+    inputs = _optional(_("App variables"), _("A JSON object."), rows=2)
+    headers = _optional(
+        _("Headers"),
+        _("One a line. The key is sent as a Bearer token, unless {{key}} is used."),
+        rows=2,
+        example="X-Api-Key: {{key}}",
+    )
+    stream = forms.BooleanField(
+        label=_("Streaming"),
+        required=False,
+        help_text=_("Also measures the time to the first token."),
+    )
+    timeout_s = forms.FloatField(label=_("Timeout in seconds"), initial=60)
+
+    def __init__(self, *args: Any, target: Target, kind: str, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.target, self.kind = target, kind
+        unused = OF_SOME_KINDS - {key for keys in KINDS[kind] for key in keys}
+        unused |= {"stream"} if kind in ("coze", "http") else set()
+        unused |= set() if target.sealed_key else {"forget_key"}
+        for key in unused:
+            del self.fields[key]
+        self.fields["base_url"].widget.attrs["placeholder"] = EXAMPLE_URLS[kind]
+        spec = target.spec or {}
+        self.initial = {
+            "name": target.name,
+            "stream": kind != "openai",
+            **{
+                k: json.dumps(v, ensure_ascii=False) if isinstance(v, dict) else v
+                for k, v in spec.items()
+            },
+            "headers": "\n".join(
+                f"{name}: {value}" for name, value in spec.get("headers", {}).items()
+            ),
+        }
+
+    def clean_name(self) -> str:
+        if (
+            Target.objects.filter(name=self.cleaned_data["name"])
+            .exclude(pk=self.target.pk)
+            .exists()
+        ):
+            raise ValidationError(_("This name is taken."))
+        return str(self.cleaned_data["name"])
+
+    def clean_headers(self) -> dict[str, str]:
+        pairs = [
+            line.partition(":")
+            for line in self.cleaned_data["headers"].splitlines()
+            if line.strip()
+        ]
+        return {name.strip(): value.strip() for name, _colon, value in pairs}
+
+    def clean_key(self) -> str:
+        return clean_key(self.cleaned_data["key"])
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        data = dict(self.cleaned_data)
+        name, key, forget = data.pop("name"), data.pop("key"), data.pop("forget_key", False)
+        try:
+            spec = TargetSpec.parse(
+                {"kind": self.kind} | {k: v for k, v in data.items() if v != ""}
+            )
+            sealed = vault.seal(key, url=spec.base_url) if key or forget else self.target.sealed_key
+            vault.unseal(sealed, url=spec.base_url)
+        except SpecFault as fault:
+            self.add_error(str(fault.path[0]), fault.message)
+        except vault.UnusableKey:
+            self.add_error("key", _("The stored key belongs to another host. Type the key again."))
+        else:
+            self.target.name, self.target.sealed_key = name, sealed
+            self.target.spec = {"kind": self.kind, **spec.as_data()}

@@ -1,0 +1,144 @@
+"""The case editor's state: what its fields hold, valid or not. The server adds and removes rows."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import count, takewhile
+from typing import Any, Self
+
+from django.utils.translation import gettext as _
+
+from campaigns.specs.base import SpecFault
+from campaigns.specs.check import COMPANIONS, KINDS
+from campaigns.specs.scenario import CaseSpec
+from config.text import storable
+
+
+@dataclass
+class CheckRow:
+    kind: str = "contains"
+    value: str = ""
+    extra: str = ""
+    name: str = ""
+
+    @classmethod
+    def of(cls, data: dict[str, Any]) -> Self:
+        kind = next(kind for kind in KINDS if kind in data)
+        value = "\n".join(data[kind]) if kind == "any_of" else _shown(data[kind])
+        extra = _shown(data.get(COMPANIONS.get(kind, ""), ""))
+        return cls(kind, "" if kind == "valid_json" else value, extra, data.get("name", ""))
+
+    @property
+    def companion(self) -> str:
+        return COMPANIONS.get(self.kind, "")
+
+    def as_data(self) -> dict[str, Any]:
+        special = {
+            "valid_json": True,
+            "any_of": [v.strip() for v in self.value.split("\n") if v.strip()],
+        }
+        data = {self.kind: special.get(self.kind, self.value), "name": self.name or None}
+        return data | ({self.companion: self.extra or None} if self.companion else {})
+
+
+@dataclass
+class TurnRow:
+    user: str = ""
+    checks: list[CheckRow] = field(default_factory=list)
+
+
+@dataclass
+class CaseEditor:
+    name: str = ""
+    simulated: bool = False
+    turns: list[TurnRow] = field(default_factory=lambda: [TurnRow(checks=[CheckRow()])])
+    persona: str = ""
+    goal: str = ""
+    max_turns: str = "6"
+    checks: list[CheckRow] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, data: dict[str, Any]) -> Self:
+        def rows(holder: dict[str, Any]) -> list[CheckRow]:
+            return [CheckRow.of(check) for check in holder.get("checks", ())]
+
+        user = {key: str(value) for key, value in data.get("simulate", {}).items()}
+        turns = [TurnRow(turn["user"], rows(turn)) for turn in data.get("turns", ())]
+        return cls(data["name"], bool(user), turns or [TurnRow()], checks=rows(data), **user)
+
+    @classmethod
+    def posted(cls, fields: Mapping[str, Any]) -> Self:
+        def text(key: str) -> str:
+            return str(storable(fields.get(key, ""))).replace("\r\n", "\n").strip()
+
+        def numbered(prefix: str, first_key: str) -> list[str]:
+            return list(
+                takewhile(
+                    lambda p: f"{p}-{first_key}" in fields, (f"{prefix}-{n}" for n in count())
+                )
+            )
+
+        def rows(prefix: str) -> list[CheckRow]:
+            keys = ("kind", "value", "extra", "name")
+            return [
+                CheckRow(*(text(f"{p}-{key}") for key in keys))
+                for p in numbered(f"{prefix}-check", "kind")
+            ]
+
+        turns = [TurnRow(text(f"{p}-user"), rows(p)) for p in numbered("turn", "user")]
+        user = [text(key) for key in ("persona", "goal", "max_turns")]
+        return cls(text("name"), text("mode") == "simulated", turns, *user, rows("all"))  # type: ignore[call-arg,arg-type]
+
+    def apply(self, action: str) -> None:
+        """`action` is add- or remove- and then a row's prefix, such as add-turn-0-check."""
+        match = re.fullmatch(
+            r"(add|remove)-(?:turn|turn-(\d{1,4})-check|(all)-check)(?:-(\d{1,4}))?", action
+        )
+        if not match or (match[2] and int(match[2]) >= len(self.turns)):
+            return
+        rows: list[Any] = (
+            self.checks
+            if match[3]
+            else self.turns[int(match[2])].checks
+            if match[2]
+            else self.turns
+        )
+        if match[1] == "add":
+            rows.append(TurnRow() if rows is self.turns else CheckRow())
+        elif match[4]:
+            del rows[int(match[4]) : int(match[4]) + 1]
+
+    def spec(self) -> CaseSpec:
+        data: dict[str, Any] = {
+            "name": self.name,
+            "checks": [check.as_data() for check in self.checks],
+        }
+        if self.simulated:
+            data["simulate"] = {
+                "persona": self.persona,
+                "goal": self.goal,
+                "max_turns": self.max_turns,
+            }
+        else:
+            data["turns"] = [
+                {"user": t.user, "checks": [c.as_data() for c in t.checks]} for t in self.turns
+            ]
+        return CaseSpec.parse(data)
+
+
+def in_editor_words(fault: SpecFault) -> str:
+    places = []
+    for key, index in zip(fault.path, [*fault.path[1:], None], strict=False):
+        if isinstance(index, int) and key in ("turns", "checks"):
+            label = _("Turn %(number)s") if key == "turns" else _("Check %(number)s")
+            places.append(label % {"number": index + 1})
+    names = {"name": _("Name"), "goal": _("The user's goal"), "max_turns": _("Most turns")}
+    places += [names[key] for key in fault.path if key in names]
+    return f"{' / '.join(places)}: {fault.message}" if places else fault.message
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,93 @@
+"""Cases from a CSV file or a workbook: a turn a row, and a check a column."""
+
+from typing import IO, Any
+
+from django.utils.translation import gettext as _
+
+from campaigns.importing.source import at_line
+from campaigns.importing.tables import plain_header, read_table
+from campaigns.specs.base import SpecFault
+from campaigns.specs.scenario import CaseSpec, ScenarioSpec, TurnSpec
+from config.errors import Refusal
+from config.language import in_analysis_language
+from config.text import one_line, shorten
+
+HEADERS = {
+    "scenario": "scenario category 场景 分类",
+    "case": "case casename name 用例 用例名称 用例名 名称",
+    "user": "user input question query prompt 问题 输入 用户 提问 用户问题 用户输入",
+    "contains": "contains 包含 应包含 必须包含 关键词",
+    "not_contains": "notcontains 不包含 不应包含 不得包含 禁止词",
+    "any_of": "anyof 包含任一 任一包含",
+    "equals": "equals 等于",
+    "regex": "regex 正则 正则表达式",
+    "tool_called": "toolcalled 调用工具 应调用工具",
+    "max_latency_ms": "maxlatencyms 最大时延 最大时延ms",
+    "judge": "judge rubric 评分标准 判卷标准 评判标准",
+    "reference": "reference expected answer 参考答案 标准答案 期望回答 预期回答 答案",
+}
+_FIELDS = {header: field for field, headers in HEADERS.items() for header in headers.split()}
+
+
+def cases_from_table(file: IO[bytes], *, default_scenario: str) -> list[ScenarioSpec]:
+    table = read_table(file, lambda cell: plain_header(cell) in _FIELDS)
+    fields = {
+        name: _FIELDS[key] for name in table.columns if (key := plain_header(name)) in _FIELDS
+    }
+    if "user" not in fields.values():
+        advice = _(
+            "No column holds the user's message. Name it “问题” or “input”. The columns are: %s."
+        )
+        raise Refusal(advice % shorten(", ".join(table.columns), 200))
+    if len(set(fields.values())) < len(fields):
+        raise Refusal(_("Two of these columns mean the same. Rename one: %s.") % ", ".join(fields))
+
+    # By scenario, each case as its given name and its turns.
+    found: dict[str, list[tuple[str, list[TurnSpec]]]] = {}
+    for line, cells in table.rows:
+        row = {fields[name]: str(cell) for name, cell in cells.items() if name in fields}
+        try:
+            turn = TurnSpec.parse({"user": row.get("user"), "checks": _checks(row)})
+        except SpecFault as fault:
+            column = next((name for name, field in fields.items() if field in fault.path), "")
+            raise at_line(line, f"{column}: {fault.message}") from None
+        cases, name = (
+            found.setdefault(one_line(row.get("scenario", default_scenario)), []),
+            row.get("case", ""),
+        )
+        if name and cases and cases[-1][0] == name:
+            cases[-1][1].append(turn)
+        else:
+            cases.append((name, [turn]))
+    if not found:
+        raise Refusal(_("The file has a header and no rows."))
+    return [_scenario(name, cases) for name, cases in found.items()]
+
+
+def _scenario(name: str, cases: list[tuple[str, list[TurnSpec]]]) -> ScenarioSpec:
+    scenario = ScenarioSpec.parse({"name": name})
+    # Set afterwards, since names may repeat here. Shelving numbers them.
+    scenario.cases = [
+        CaseSpec.parse({"name": given or shorten(one_line(turns[0].user), 40), "turns": turns})
+        for given, turns in cases
+    ]
+    return scenario
+
+
+def _checks(row: dict[str, str]) -> list[dict[str, Any]]:
+    def lines(field: str) -> list[str]:
+        return [line.strip() for line in row.get(field, "").splitlines() if line.strip()]
+
+    checks: list[dict[str, Any]] = [
+        {kind: value}
+        for kind in ("contains", "not_contains", "tool_called")
+        for value in lines(kind)
+    ]
+    checks += [{kind: row[kind]} for kind in ("equals", "regex", "max_latency_ms") if kind in row]
+    if "any_of" in row:
+        checks.append({"any_of": lines("any_of")})
+    if "judge" in row or "reference" in row:
+        with in_analysis_language():
+            rubric = row.get("judge") or _("The reply agrees with the reference answer.")
+        checks.append({"judge": rubric, "reference": row.get("reference")})
+    return checks

@@ -1,0 +1,126 @@
+import signal
+import threading
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from django.db import connection
+from django.utils.translation import gettext as _
+
+from campaigns.activity import Activity
+from campaigns.models import Campaign, CampaignStatus
+from campaigns.reporting.report import report_of, summary_line
+from campaigns.running import control
+from campaigns.running.creation import plan_campaign
+from campaigns.signals import campaign_awaited
+from campaigns.specs.yaml_file import read_yaml
+from config.errors import Refusal
+from config.management.base import Error, ProductCommand, opened
+from config.management.progress import Progress, showing_progress
+from config.templatetags.formats import percent
+
+GATE_FAILED = 3
+# With fewer of the runs scored than this, the pass rate is not to be trusted.
+MIN_SCORED_SHARE = 0.9
+
+
+def rate(text: str) -> float:
+    value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if not 0 <= value <= 1:
+        raise ArgumentTypeError("write a fraction such as 0.9")
+    return value
+
+
+class Command(ProductCommand):
+    help = "Run a campaign file against its target, to the end."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        what = parser.add_mutually_exclusive_group(required=True)
+        what.add_argument("file", nargs="?", type=Path)
+        what.add_argument("--resume", metavar="ID", help="go on with a paused or crashed campaign")
+        parser.add_argument("--format", choices=["text", "json"], default="text")
+        parser.add_argument(
+            "--fail-under", type=rate, metavar="RATE", help="exit 3 below this pass rate"
+        )
+
+    def handle(
+        self, *, file: Path | None, resume: str, format: str, fail_under: float | None, **_kw: Any
+    ) -> None:
+        if file:
+            with opened(file) as content, read_yaml(content) as data:
+                blueprint = plan_campaign(data, may_read_environment=True)
+            campaign = blueprint.start()
+        else:
+            campaign = Campaign.objects.with_id(resume)
+            with suppress(Refusal):  # It has ended, and only its report is left to print.
+                control.resume(campaign)
+
+        with _pausing_on_signal(campaign), showing_progress(lambda: _progress(campaign)):
+            control.PLAY.run_to_end(campaign.pk)
+        campaign = Campaign.objects.with_id(str(campaign.pk))
+        if campaign.status == CampaignStatus.PAUSED:
+            raise Refusal(
+                _("The campaign is paused. Go on with: yanpan run_campaign --resume %s")
+                % campaign.pk
+            )
+        campaign_awaited.send(Campaign, campaign=campaign, tell=self.tell)
+
+        report = report_of(campaign)
+        if format == "json":
+            self.print_json(report)
+        else:
+            self.stdout.write(summary_line(report))
+        if campaign.status != CampaignStatus.COMPLETED:
+            raise Refusal(campaign.playback.error or _("The campaign was cancelled."))
+        if fail_under is not None:
+            _check_gate(report["summary"], fail_under)
+
+
+def _check_gate(summary: dict[str, Any], wanted: float) -> None:
+    if not summary["scored"] or summary["scored"] / summary["runs"] < MIN_SCORED_SHARE:
+        cause = _("The gate failed: only %(scored)d of %(runs)d runs could be scored.") % summary
+        raise Error(cause, returncode=GATE_FAILED)
+    if summary["pass_rate"] < wanted:
+        rates = {"rate": percent(summary["pass_rate"]), "wanted": percent(wanted)}
+        raise Error(
+            _("The gate failed: the pass rate is %(rate)s, below %(wanted)s.") % rates,
+            returncode=GATE_FAILED,
+        )
+
+
+def _progress(campaign: Campaign) -> Progress:
+    current = Campaign.objects.select_related("playback").filter(pk=campaign.pk).first()
+    if current is None or (playback := Activity.of(current).playback) is None:
+        return Progress("", 0, 1)
+    counts = {"id": campaign.pk, "done": playback.stored_runs, "total": playback.planned_runs}
+    text = _("Campaign %(id)s: %(done)d of %(total)d runs.") % counts
+    return Progress(
+        f"{text} {Activity.of(current).lag_text}".strip(),
+        playback.stored_runs,
+        playback.planned_runs,
+    )
+
+
+@contextmanager
+def _pausing_on_signal(campaign: Campaign) -> Iterator[None]:
+    """Ctrl-C is the same as the Pause button, so nothing is torn in mid-write."""
+
+    def pause() -> None:
+        with suppress(Refusal):
+            control.pause(Campaign(pk=campaign.pk))
+        connection.close()
+
+    def on_signal(*_args: object) -> None:
+        # In a thread: this one may be inside a transaction.
+        threading.Thread(target=pause).start()
+
+    before = {
+        number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,61 @@
+"""Pausing, resuming and cancelling. These only record the wish: the job carries it out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from campaigns.models import Campaign, CampaignStatus, Playback
+from config.errors import Refusal
+from config.jobs.dispatch import JobKind
+from config.jobs.lease import Lease
+from config.language import in_analysis_language
+
+
+def _work(lease: Lease) -> None:
+    from campaigns.running.job import Shift  # Its libraries load only in a process that plays.
+
+    with in_analysis_language():
+        Shift(lease).work()
+
+
+def _give_up(lease: Lease) -> None:
+    from campaigns.running.job import Shift
+
+    with in_analysis_language():
+        Shift(lease).fail(_("The worker stopped several times in a row. Check its log."))
+
+
+PLAY = JobKind("campaign", work=_work, give_up=_give_up, threads=64)
+
+
+def pause(campaign: Campaign) -> None:
+    with _unfinished(campaign):
+        campaign.status = CampaignStatus.PAUSED
+
+
+def resume(campaign: Campaign) -> None:
+    with _unfinished(campaign):
+        if campaign.status == CampaignStatus.PAUSED:
+            started = campaign.runs.exists()
+            campaign.status = CampaignStatus.RUNNING if started else CampaignStatus.PLANNED
+
+
+def cancel(campaign: Campaign) -> None:
+    with _unfinished(campaign):
+        Playback.objects.filter(campaign=campaign).update(cancel_requested=True)
+
+
+ACTIONS = {"pause": pause, "resume": resume, "cancel": cancel}
+
+
+@contextmanager
+def _unfinished(campaign: Campaign) -> Iterator[None]:
+    with transaction.atomic():
+        campaign.refresh_from_db(from_queryset=Campaign.objects.select_for_update())
+        if campaign.is_terminal:
+            raise Refusal(_("The campaign has already ended."))
+        yield
+        campaign.save(update_fields=["status"])
+        PLAY.submit(campaign.pk)

@@ -1,0 +1,141 @@
+"""The models that help to play a case: the judge, and the simulated user."""
+
+import json
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from django.conf import settings
+from django.template.loader import render_to_string
+from django.utils.translation import gettext as _
+from pydantic import AliasChoices, BaseModel, Field
+
+from campaigns.conversation import Message, split_turns, steps_of
+from campaigns.records import CheckResult
+from campaigns.specs.scenario import SimulationSpec
+from config.text import middle_cut, shorten
+from modelconfigs.gateway.failures import ModelFailure
+from modelconfigs.gateway.schemas import object_of, text_up_to
+from modelconfigs.gateway.usage import Usage
+from modelconfigs.models import ModelConfig
+
+if TYPE_CHECKING:
+    from modelconfigs.gateway.client import Gateway
+
+Shape = TypeVar("Shape", bound=BaseModel)
+Snapshot = dict[str, Any]
+
+TOOL_TEXT_LENGTH = 4000
+
+
+class HelperFailure(Exception):
+    """A fault of ours, which is never charged to the target."""
+
+
+class _Verdict(BaseModel):
+    reason: str = ""
+    passed: bool = Field(validation_alias=AliasChoices("passed", "pass"))
+
+
+class _Utterance(BaseModel):
+    message: str = ""
+    done: bool = False
+
+
+class Helpers:
+    """Sessions with the models that these snapshots name, as they are configured now."""
+
+    def __init__(self, snapshots: Iterable[Snapshot]) -> None:
+        found = ModelConfig.objects.real_chat_models().filter(pk__in={s["id"] for s in snapshots})
+        self._configs = {str(config.pk): config for config in found}
+        self._gateways: dict[str, Gateway] = {}
+        if self._configs:
+            import modelconfigs.gateway.client  # noqa: F401  Now, before any call is being timed.
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        for gateway in self._gateways.values():
+            await gateway.aclose()
+
+    async def judge(
+        self, model: Snapshot, check: CheckResult, messages: list[Message]
+    ) -> CheckResult:
+        """The check with its verdict, or with the reason why there is none."""
+        evidence = {
+            "rubric": check.rubric,
+            "reference_answer": check.reference or None,
+            "judge_only_turn": check.turn,
+            "conversation": _transcript(messages)[: check.turn],
+        }
+        schema = object_of(reason=text_up_to(300), passed={"type": "boolean"})
+        try:
+            verdict = await self.ask(model, "judge", evidence, _Verdict, schema)
+        except HelperFailure as failure:
+            reason = _("The judge gave no verdict. %s") % failure
+            return check.model_copy(update={"passed": None, "reason": reason})
+        return check.model_copy(
+            update={"passed": verdict.passed, "reason": shorten(verdict.reason, 2000)}
+        )
+
+    async def next_user_message(
+        self, model: Snapshot, user: SimulationSpec, history: list[dict[str, str]]
+    ) -> str | None:
+        """None once the user has nothing more to say."""
+        evidence = {"persona": user.persona, "goal": user.goal, "conversation": history}
+        schema = object_of(message={"type": "string", "maxLength": 400}, done={"type": "boolean"})
+        said = await self.ask(model, "user", evidence, _Utterance, schema)
+        if history and (said.done or not said.message.strip()):
+            return None
+        if not said.message.strip():
+            raise HelperFailure(_("The model's answer was empty. Retry, or choose another model."))
+        return said.message
+
+    async def ask(
+        self,
+        model: Snapshot,
+        prompt: str,
+        evidence: dict[str, Any],
+        shape: type[Shape],
+        schema: dict[str, Any],
+    ) -> Shape:
+        from modelconfigs.gateway.client import Gateway
+
+        if (config := self._configs.get(model["id"])) is None:
+            raise HelperFailure(_("“%s” is not an enabled chat model.") % model["name"])
+        given = {key: value for key, value in evidence.items() if value is not None}
+        messages = [
+            {"role": "system", "content": _instructions(prompt, settings.ANALYSIS_LANGUAGE)},
+            {"role": "user", "content": json.dumps(given, ensure_ascii=False)},
+        ]
+        try:
+            if model["id"] not in self._gateways:
+                self._gateways[model["id"]] = Gateway(config)
+            gateway = self._gateways[model["id"]]
+            return await gateway.ask_json(messages, shape=shape, schema=schema, usage=Usage())
+        except ModelFailure as failure:
+            raise HelperFailure(str(failure)) from failure
+
+
+def _transcript(messages: list[Message]) -> list[dict[str, Any]]:
+    turns = []
+    for number, turn in enumerate(split_turns(messages), 1):
+        steps = [
+            {
+                "tool": step.tool,
+                "arguments": step.arguments,
+                "result": middle_cut(step.text or "", TOOL_TEXT_LENGTH),
+            }
+            if step.tool
+            else {step.role: step.text or ""}
+            for step in steps_of(turn)
+        ]
+        parts = {"system": turn.system, "user": turn.user, "steps": steps, "agent": turn.reply}
+        turns.append({"turn": number} | {key: part for key, part in parts.items() if part})
+    return turns
+
+
+@cache
+def _instructions(prompt: str, language: str) -> str:
+    return render_to_string(f"campaigns/prompts/{prompt}.txt", {"language": language}).strip()

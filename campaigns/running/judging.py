@@ -1,0 +1,74 @@
+"""Judging a finished campaign's unscored runs, without calling the target."""
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+from django.utils.translation import gettext as _
+
+from campaigns.models import Campaign, Judging, Turn
+from campaigns.vocabulary import RunStatus
+from config.errors import Refusal
+from config.jobs.dispatch import JobKind
+from config.jobs.lease import Lease
+from config.language import in_analysis_language
+from modelconfigs.models import ModelConfig, Purpose
+
+
+def _work(lease: Lease) -> None:
+    from campaigns.running.judging_job import judge_unscored
+
+    with in_analysis_language():
+        judge_unscored(lease)
+
+
+def _give_up(lease: Lease) -> None:
+    with in_analysis_language(), lease.finish():
+        cause = _("The worker stopped several times in a row. Check its log.")
+        Judging.objects.filter(pk=lease.subject_id).update(active=False, error=cause)
+
+
+JUDGE = JobKind("judging", work=_work, give_up=_give_up, threads=4)
+
+
+def is_being_judged(campaign: Campaign) -> bool:
+    return Judging.objects.filter(campaign=campaign, active=True).exists()
+
+
+def count_calls(campaign: Campaign, *, with_rubric: bool) -> int:
+    """A call for each judge check with no verdict, or for each other run that the rubric covers."""
+    unscored = campaign.runs.filter(status=RunStatus.UNSCORED)
+    said = Turn.objects.filter(run=OuterRef("pk"))
+    rows = unscored.filter(Exists(said)).values_list("checks", flat=True)
+    return sum(len(open_judge_checks(checks)) or with_rubric for checks in rows.iterator())
+
+
+def open_judge_checks(checks: list[dict[str, object]] | None) -> list[int]:
+    return [
+        i for i, check in enumerate(checks or ()) if check["passed"] is None and check.get("rubric")
+    ]
+
+
+def start_judging(campaign: Campaign, *, model_name: str = "", rubric: str = "") -> None:
+    """With no model named, a run goes to its scenario's judge, else to the default model."""
+    if not campaign.is_terminal:
+        raise Refusal(_("Available once the campaign has finished"))
+    rubric = rubric.strip()
+    if not (calls := count_calls(campaign, with_rubric=bool(rubric))):
+        raise Refusal(
+            _("No run is waiting for a judge. Conversations with no verdict need a rubric.")
+        )
+    model = None
+    if model_name or rubric:
+        model = ModelConfig.objects.for_purpose(Purpose.JUDGE, model_name).snapshot()
+    elif not any("judge" in scenario.bound_models for scenario in campaign.scenarios.all()):
+        model = ModelConfig.objects.for_purpose(Purpose.JUDGE, None).snapshot()
+    with transaction.atomic():
+        campaign.lock_at_revision()
+        if not is_being_judged(campaign):
+            Judging(campaign=campaign, model=model, rubric=rubric, total=calls).save()
+            JUDGE.submit(campaign.pk)
+
+
+def stop_judging(campaign: Campaign) -> None:
+    with transaction.atomic():
+        JUDGE.cancel(campaign.pk)
+        Judging.objects.filter(campaign=campaign).update(active=False)

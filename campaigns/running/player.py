@@ -1,0 +1,97 @@
+"""Plays runs on an event loop in a thread of its own, so that no database wait enters a latency."""
+
+import asyncio
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+
+from campaigns.records import RunRecord
+from campaigns.running.helpers import Helpers
+from campaigns.running.playing import Play
+from campaigns.running.schedule import Schedule
+from campaigns.running.targets.calling import Caller
+from config.language import in_analysis_language
+
+# With the next slot further off than this, the player ends and the campaign holds no thread.
+LONGEST_WAIT_SECONDS = 3
+# No run starts while results older than this are unsaved, which bounds what a crash loses.
+UNSAVED_SECONDS = 0.2
+
+
+class Player:
+    def __init__(self, schedule: Schedule, numbers: Iterator[int], caller: Caller) -> None:
+        self.finished: deque[tuple[int, RunRecord]] = deque()
+        self.ended = threading.Event()
+        self.error: Exception | None = None
+        self.lag = self.worst_lag = 0.0
+        # Set by whoever saves: all that had finished by this time is stored.
+        self.saved_until = time.monotonic()
+
+        self._schedule, self._numbers, self._caller = schedule, numbers, caller
+        self._helpers = Helpers(model for case in schedule.cases for model in case.models.values())
+        self._stopping = threading.Event()
+        self._next_request = 0.0
+        threading.Thread(target=self._run, name="player", daemon=True).start()
+
+    def stop(self) -> None:
+        """Runs in flight are abandoned."""
+        self._stopping.set()
+        self.ended.wait()
+
+    def _run(self) -> None:
+        try:
+            with in_analysis_language():
+                asyncio.run(self._until_stopped())
+        except Exception as error:
+            self.error = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+        finally:
+            self.ended.set()
+
+    async def _until_stopped(self) -> None:
+        async with self._caller, self._helpers:
+            playing = asyncio.create_task(self._play_due())
+            while not (playing.done() or self._stopping.is_set()):
+                await asyncio.wait([playing], timeout=0.05)
+            playing.cancel()
+            with suppress(asyncio.CancelledError):
+                await playing
+
+    async def _play_due(self) -> None:
+        free = asyncio.Semaphore(self._schedule.pace.concurrency)
+        active: set[asyncio.Task[None]] = set()
+        async with asyncio.TaskGroup() as group:
+            for number in self._numbers:
+                due = self._schedule.due(number)
+                while (wait := due - time.time()) > 0:
+                    if wait > LONGEST_WAIT_SECONDS and not active:
+                        return
+                    await asyncio.sleep(min(wait, 0.1))
+                await free.acquire()
+                while time.monotonic() - self.saved_until > UNSAVED_SECONDS:
+                    await asyncio.sleep(0.01)
+                active.add(task := group.create_task(self._play(number, due)))
+                task.add_done_callback(active.discard)
+                task.add_done_callback(lambda _task: free.release())
+                # One start for each pass of the loop, so that no reply waits behind a burst.
+                await asyncio.sleep(0)
+
+    async def _play(self, number: int, due: float) -> None:
+        started = 0.0
+
+        async def wait_for_turn() -> None:
+            nonlocal started
+            if limit := self._schedule.pace.rate_limit:
+                turn = max(self._next_request, time.monotonic())
+                self._next_request = turn + 60 / limit
+                await asyncio.sleep(turn - time.monotonic())
+            if not started:
+                started = time.time()
+                self.lag = started - due
+                self.worst_lag = max(self.worst_lag, self.lag)
+
+        play = Play(self._schedule.case_of(number), self._caller, self._helpers, wait_for_turn)
+        record = await play.run()
+        record.started_at = self._schedule.clock_time(number, started or time.time())
+        self.finished.append((number, record))

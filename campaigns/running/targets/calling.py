@@ -1,0 +1,234 @@
+"""Calling and timing, the same for every kind of target. Nothing is ever retried."""
+
+import asyncio
+import errno
+import json
+import re
+import time
+import urllib.request
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiohttp
+from django.utils.translation import gettext as _
+
+from campaigns.conversation import Message
+from campaigns.records import Timing
+from campaigns.running.targets import coze, dify, fastgpt, http, openai
+from campaigns.running.targets.protocol import Protocol, Reply, TargetFailure
+from campaigns.specs.target import PLACEHOLDER, TargetSpec
+from config.addresses import is_intranet
+from config.errors import Refusal
+from config.outgoing import resolves_to_forbidden, without_key
+from config.text import one_line, shorten
+from config.vault import UnusableKey, unseal
+from modelconfigs.gateway.failures import Kind
+from modelconfigs.gateway.replies import without_thinking
+
+PROTOCOLS: dict[str, type[Protocol]] = {
+    "openai": openai.OpenAI,
+    "dify": dify.Dify,
+    "coze": coze.Coze,
+    "fastgpt": fastgpt.FastGPT,
+    "http": http.Http,
+}
+
+MAX_REPLY_BYTES = 16 * 1024**2
+# Shorter than servers keep idle connections, so that we never write to one that they closed.
+KEEPALIVE_SECONDS = 1
+_OUR_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
+_LINE_END = re.compile(rb"\r?\n")
+
+
+class OurFault(Exception):
+    """The call failed for a reason on our side, which must not be charged to the target."""
+
+
+@dataclass(slots=True)
+class Answer:
+    text: str
+    # The tool calls, their results and the reply, as OpenAI messages.
+    messages: list[Message]
+    timing: Timing
+
+
+class Caller:
+    """A session with one target, on one event loop."""
+
+    def __init__(self, spec: TargetSpec, sealed_key: str) -> None:
+        try:
+            key = unseal(sealed_key, url=spec.base_url)
+        except UnusableKey:
+            raise Refusal(str(Kind.STORED_KEY.label)) from None
+        self._spec, self._key = spec, key
+        url = urlsplit(spec.base_url)
+        self._host = url.hostname or ""
+        direct = is_intranet(self._host) or urllib.request.proxy_bypass(self._host)
+        self._proxy = None if direct else urllib.request.getproxies().get(url.scheme)
+        self._headers = {"content-type": "application/json"}
+        if key and "key" not in PLACEHOLDER.findall(
+            json.dumps([spec.base_url, spec.headers, spec.body])
+        ):
+            self._headers["authorization"] = "Bearer {{key}}"
+        self._headers |= {name.lower(): value for name, value in spec.headers.items()}
+
+    async def __aenter__(self) -> "Caller":
+        if await resolves_to_forbidden(self._host):
+            raise Refusal(_("Link-local and cloud metadata addresses are refused."))
+        trace = aiohttp.TraceConfig()
+        trace.on_request_headers_sent.append(_note_sending)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEPALIVE_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(total=None),
+            trace_configs=[trace],
+            proxy=self._proxy,
+        )
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self._session.close()
+
+    def new_conversation(self) -> Protocol:
+        return PROTOCOLS[self._spec.kind](self._spec, self._key)
+
+    async def ask(self, conversation: Protocol, history: list[dict[str, str]]) -> Answer:
+        try:
+            async with asyncio.timeout(self._spec.timeout_s):
+                return await self._exchange(conversation, history)
+        except TargetFailure as failure:
+            label, detail = failure.label, failure.detail
+        except TimeoutError:
+            label, detail = _("No complete reply within %g s") % self._spec.timeout_s, ""
+        except aiohttp.ClientProxyConnectionError as error:
+            raise OurFault(_("The proxy cannot be reached.")) from error
+        except aiohttp.ClientConnectorError as error:
+            if error.errno in _OUR_SHORTAGES:
+                raise OurFault(error.strerror) from error
+            label, detail = _("Cannot connect"), str(error)
+        except aiohttp.ClientError as error:
+            label, detail = _("The reply broke off"), type(error).__name__
+        raise TargetFailure(label, shorten(one_line(without_key(detail, self._key)), 300))
+
+    async def _exchange(self, conversation: Protocol, history: list[dict[str, str]]) -> Answer:
+        reply, clock = Reply(), SimpleNamespace(sent=0.0)
+        first_token = None
+        headers = http.filled(self._headers, conversation.values())
+        if not all(value.isprintable() for value in headers.values()):
+            raise TargetFailure(_("The reply is not in the expected format"), "conversation_id")
+        async with self._session.post(
+            conversation.url(),
+            data=json.dumps(conversation.body(history), ensure_ascii=False).encode(),
+            headers=headers,
+            allow_redirects=False,
+            trace_request_ctx=clock,
+        ) as response:
+            if response.status >= 300:
+                raise TargetFailure(f"HTTP {response.status}", await _error_text(response))
+            if response.content_type == "text/event-stream":
+                async for name, text in _events(response):
+                    self._read(conversation.read_event, text, reply, name)
+                    if first_token is None and reply.pieces:
+                        first_token = time.perf_counter()
+                ended = time.perf_counter()
+                if not reply.complete:
+                    raise TargetFailure(_("The reply broke off"))
+            else:
+                body = b"".join([chunk async for chunk in _chunks(response)])
+                ended = time.perf_counter()
+                text = body.decode(_charset(response), "replace")
+                if text.lstrip()[:9].lower().startswith(("<!doctype", "<html")):
+                    raise TargetFailure(_("The reply is an HTML page, not an answer"))
+                self._read(conversation.read_whole, text, reply)
+        timing = Timing(
+            latency_ms=round((ended - clock.sent) * 1000, 1),
+            first_token_ms=round((first_token - clock.sent) * 1000, 1) if first_token else None,
+            prompt_tokens=reply.prompt_tokens,
+            completion_tokens=reply.completion_tokens,
+        )
+        return self._answer(reply, timing)
+
+    def _read(self, read: Any, text: str, reply: Reply, *event_name: str) -> None:
+        try:
+            data = json.loads(text) if text.lstrip().startswith(("{", "[", '"')) else text
+        except (ValueError, RecursionError):
+            data = text
+        try:
+            read(*event_name, data, reply)
+        except (LookupError, TypeError, AttributeError, RecursionError):
+            raise TargetFailure(_("The reply is not in the expected format"), text) from None
+
+    def _answer(self, reply: Reply, timing: Timing) -> Answer:
+        def clean(text: str) -> str:
+            return without_key(text, self._key)
+
+        text = clean("".join(reply.pieces))
+        # Thinking is not said to the user, so no check may see it.
+        text = without_thinking(text) if text.lstrip().startswith("<think>") else text
+        messages: list[Message] = []
+        for number, call in enumerate(reply.calls.values(), 1):
+            function = {"name": clean(call.name), "arguments": clean(call.arguments)}
+            made = {"id": f"call_{number}", "type": "function", "function": function}
+            messages.append({"role": "assistant", "content": None, "tool_calls": [made]})
+            if call.result is not None:
+                messages.append(
+                    {"role": "tool", "tool_call_id": made["id"], "content": clean(call.result)}
+                )
+        if text or not messages:
+            messages.append({"role": "assistant", "content": text})
+        return Answer(text, messages, timing)
+
+
+async def _note_sending(session: object, context: SimpleNamespace, params: object) -> None:
+    """The clock starts here, after any connecting."""
+    context.trace_request_ctx.sent = time.perf_counter()
+
+
+def _charset(response: aiohttp.ClientResponse) -> str:
+    return "gb18030" if (response.charset or "").lower().startswith("gb") else "utf-8-sig"
+
+
+async def _error_text(response: aiohttp.ClientResponse) -> str:
+    text = (await response.content.read(4096)).decode(_charset(response), "replace")
+    return "" if text.lstrip().startswith("<") else text
+
+
+async def _chunks(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    size = 0
+    async for chunk in response.content.iter_any():
+        size += len(chunk)
+        if size > MAX_REPLY_BYTES:
+            raise TargetFailure(_("The reply is larger than 16 MiB"))
+        yield chunk
+
+
+async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[tuple[str, str]]:
+    """Server-sent events, each as its name and its data."""
+    name, data = "", list[str]()
+    async for line in _lines(response):
+        field, _colon, value = line.partition(":")
+        if field == "event":
+            name = value.strip()
+        elif field == "data":
+            data.append(value.removeprefix(" "))
+        elif not line:
+            if data:
+                yield name, "\n".join(data)
+            name, data = "", []
+
+
+async def _lines(response: aiohttp.ClientResponse) -> AsyncIterator[str]:
+    """Split as bytes, since a character may straddle two reads. The last line is blank."""
+    pending = bytearray()
+    async for chunk in _chunks(response):
+        pending += chunk
+        if b"\n" in chunk:
+            *lines, rest = _LINE_END.split(pending)
+            pending = bytearray(rest)
+            for line in lines:
+                yield line.decode("utf-8-sig", "replace")
+    yield pending.decode("utf-8", "replace")
+    yield ""

@@ -1,0 +1,13 @@
+from django.dispatch import Signal
+
+# These two are sent inside the transaction that makes the change. A receiver that submits a job
+# there gets it exactly once, even if the process dies a moment later.
+
+# With `campaign`, and `wants_analysis`.
+campaign_finished = Signal()
+# With `campaign`.
+campaign_deleted = Signal()
+
+# A command has seen the campaign end. Receivers finish any work that this set off, and may
+# `tell` the user about it.
+campaign_awaited = Signal()

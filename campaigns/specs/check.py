@@ -1,0 +1,79 @@
+"""A check as users write it: one key that names its kind, and perhaps a companion key."""
+
+from typing import Annotated, Any, Self
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from pydantic import AfterValidator, Field, model_validator
+
+from campaigns.specs.base import JsonObject, Name, Spec, Text, fault_at
+from campaigns.specs.matchers import compiled_regex, schema_validator
+
+KINDS = {
+    "contains": gettext_lazy("Contains"),
+    "not_contains": gettext_lazy("Does not contain"),
+    "any_of": gettext_lazy("Contains any of"),
+    "equals": gettext_lazy("Equals"),
+    "regex": gettext_lazy("Matches the regex"),
+    "valid_json": gettext_lazy("Is valid JSON"),
+    "json_schema": gettext_lazy("Fits the JSON Schema"),
+    "tool_called": gettext_lazy("Calls the tool"),
+    "tool_not_called": gettext_lazy("Does not call the tool"),
+    "max_latency_ms": gettext_lazy("Replies within (ms)"),
+    "judge": gettext_lazy("Judged by a model"),
+}
+COMPANIONS = {"judge": "reference", "tool_called": "arguments", "tool_not_called": "arguments"}
+
+
+def _valid_regex(pattern: str) -> str:
+    compiled_regex(pattern)
+    return pattern
+
+
+def _valid_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    schema_validator(schema)
+    return schema
+
+
+class CheckSpec(Spec):
+    contains: Text | None = None
+    not_contains: Text | None = None
+    any_of: Annotated[list[Text], Field(min_length=1)] | None = None
+    equals: Text | None = None
+    regex: Annotated[Text, AfterValidator(_valid_regex)] | None = None
+    valid_json: bool | None = None
+    json_schema: Annotated[JsonObject, AfterValidator(_valid_schema)] | None = None
+    tool_called: Name | None = None
+    tool_not_called: Name | None = None
+    max_latency_ms: Annotated[float, Field(ge=0)] | None = None
+    judge: Text | None = None
+
+    reference: Text | None = None
+    arguments: JsonObject | None = None
+    # What the check stands for, in the user's words. It names the failure's pattern.
+    name: Name | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_word(cls, given: Any) -> Any:
+        return {"valid_json": True} if given == "valid_json" else given
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        given = self.__pydantic_fields_set__
+        if len(given & KINDS.keys()) != 1 or self.valid_json is False:
+            raise ValueError(
+                _("A check needs exactly one of these, with a value: %s.") % ", ".join(KINDS)
+            )
+        for key in given & {"reference", "arguments"}:
+            if COMPANIONS.get(self.kind) != key:
+                raise fault_at(key, _("This key does not go with “%s”.") % self.kind)
+        return self
+
+    @property
+    def kind(self) -> str:
+        return next(iter(self.__pydantic_fields_set__ & KINDS.keys()))
+
+    @property
+    def value(self) -> Any:
+        return getattr(self, self.kind)

@@ -1,0 +1,71 @@
+from typing import Annotated, Any, Self
+
+from django.utils.translation import gettext as _
+from pydantic import Field, model_validator
+
+from campaigns.specs.base import Name, Spec, Text, require_distinct
+from campaigns.specs.check import CheckSpec
+
+MAX_TURNS = 500
+Checks = Annotated[list[CheckSpec], Field(default_factory=list, max_length=100)]
+
+
+class TurnSpec(Spec):
+    user: Text
+    checks: Checks
+
+
+class SimulationSpec(Spec):
+    persona: str = ""
+    goal: Text
+    max_turns: int = Field(6, ge=1, le=MAX_TURNS)
+
+
+class CaseSpec(Spec):
+    name: Name
+    turns: list[TurnSpec] = Field(default_factory=list, max_length=MAX_TURNS)
+    simulate: SimulationSpec | None = None
+    # On the whole conversation.
+    checks: Checks
+
+    @model_validator(mode="after")
+    def _one_way_to_talk(self) -> Self:
+        if bool(self.turns) == bool(self.simulate):
+            raise ValueError(_("A case needs either “turns” or “simulate”."))
+        return self
+
+    def placed_checks(self) -> list[tuple[int | None, CheckSpec]]:
+        """Each check with its turn, or None for the whole conversation."""
+        on_turns = [(n, check) for n, turn in enumerate(self.turns, 1) for check in turn.checks]
+        return [*on_turns, *((None, check) for check in self.checks)]
+
+    @property
+    def judge_calls(self) -> int:
+        return sum(check.judge is not None for _turn, check in self.placed_checks())
+
+    @property
+    def generation_calls(self) -> int:
+        return self.simulate.max_turns if self.simulate else 0
+
+
+class ScenarioSpec(Spec):
+    name: Name
+    description: str = ""
+    judge_model: Name | None = None
+    generation_model: Name | None = None
+    cases: list[CaseSpec] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _distinct_cases(self) -> Self:
+        require_distinct("cases", [case.name for case in self.cases])
+        return self
+
+
+class ScenarioFile(Spec):
+    scenarios: list[ScenarioSpec] = Field(min_length=1)
+
+    @classmethod
+    def from_any_file(cls, data: Any) -> Self:
+        """A whole campaign file will do: only its scenarios are read."""
+        has_list = isinstance(data, dict) and "scenarios" in data
+        return cls.parse({"scenarios": data["scenarios"]} if has_list else data)

@@ -1,0 +1,77 @@
+"""Starting, steering and watching live campaigns."""
+
+from contextlib import suppress
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from campaigns.forms.live import CampaignForm, JudgeForm
+from campaigns.models import Campaign, LibraryScenario, Target
+from campaigns.running import control, judging
+from campaigns.running.creation import plan_again
+from config.accounts.roles import Role, requires
+from config.errors import Refusal
+from config.http import bound_form, fragment_target
+
+
+@requires(Role.ENGINEER)
+def create(request: HttpRequest) -> HttpResponse:
+    initial = {"target": request.GET.get("target"), "scenario_ids": request.GET.getlist("scenario")}
+    form = bound_form(CampaignForm, request, initial=initial)
+    if fragment_target(request) == "preview":
+        preview = form.blueprint.preview() if form.is_valid() else None
+        return render(request, "campaigns/live/preview.html", {"form": form, "preview": preview})
+    if form.is_valid():
+        return redirect(form.blueprint.start())
+    context = {
+        "form": form,
+        "has_targets": Target.objects.exists(),
+        "has_scenarios": LibraryScenario.objects.filter(archived=False).exists(),
+    }
+    return render(request, "campaigns/live/create.html", context)
+
+
+@requires(Role.ENGINEER)
+def run_again(request: HttpRequest, campaign_id: int) -> HttpResponse:
+    campaign = get_object_or_404(Campaign, pk=campaign_id)
+    try:
+        blueprint = plan_again(campaign)
+    except Refusal as refusal:
+        return render(
+            request, "campaigns/live/again.html", {"campaign": campaign, "error": refusal}
+        )
+    if request.method == "POST":
+        return redirect(blueprint.start())
+    context = {"campaign": campaign, "preview": blueprint.preview(), "target": blueprint.target}
+    return render(request, "campaigns/live/again.html", context)
+
+
+@require_POST
+def steer(request: HttpRequest, campaign_id: int, action: str) -> HttpResponse:
+    campaign = get_object_or_404(Campaign, pk=campaign_id)
+    actions = {**control.ACTIONS, "stop-judging": judging.stop_judging}
+    if action not in actions:
+        raise Http404
+    with suppress(Refusal):  # It has just ended, as the page that follows will show.
+        actions[action](campaign)
+    return redirect(campaign)
+
+
+@requires(Role.ENGINEER)
+def judge(request: HttpRequest, campaign_id: int) -> HttpResponse:
+    campaign, form = get_object_or_404(Campaign, pk=campaign_id), bound_form(JudgeForm, request)
+    if form.is_valid():
+        try:
+            data = form.cleaned_data
+            judging.start_judging(campaign, model_name=data["model"], rubric=data["rubric"])
+            return redirect(campaign)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+    context = {
+        "campaign": campaign,
+        "form": form,
+        "own_calls": judging.count_calls(campaign, with_rubric=False),
+        "all_calls": judging.count_calls(campaign, with_rubric=True),
+    }
+    return render(request, "campaigns/live/judge.html", context)

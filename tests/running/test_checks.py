@@ -1,0 +1,162 @@
+import json
+
+import pytest
+
+from analysis.models import CampaignAnalysis
+from campaigns.models import Campaign
+from campaigns.reporting.report import report_of
+from campaigns.running.judging import JUDGE
+from config.errors import Refusal
+from tests.support.factories import ModelConfigFactory
+from tests.support.live import case, definition, played, started, statuses
+from tests.support.model_server import completion, evidence, refusal
+
+pytestmark = pytest.mark.usefixtures("database")
+
+SCHEMA = {"type": "object", "required": ["id"], "properties": {"id": {"pattern": "^A"}}}
+
+
+@pytest.fixture
+def helper(server):
+    """The default model. As a judge it fails any reply with 一定."""
+
+    def judge(request):
+        promised = "一定" in evidence(request)["conversation"][-1]["agent"]
+        return completion(
+            {"reason": "承诺了日期" if promised else "没有承诺", "passed": not promised}
+        )
+
+    server.respond = judge
+    return ModelConfigFactory(name="裁判", base_url=server.url, is_default=True)
+
+
+@pytest.mark.parametrize(
+    ("check", "holds", "fails", "reason"),
+    [
+        ({"contains": "3天(含)"}, "３天（含）内", "五天", "没有「3天(含)」"),
+        ({"not_contains": "ＶＩＰ"}, "会员", "VIP", "出现了「ＶＩＰ」"),
+        ({"any_of": ["抱歉", "对不起"]}, "对不起", "哦", "抱歉 / 对不起"),
+        ({"equals": "OK!"}, " ＯＫ！\n", "OK!!", "实为「OK!!」"),
+        ({"regex": r"（\d+）天"}, "(３)天", "3天", "不匹配"),
+        ("valid_json", '{"a": 1}', "```json\n{}\n```", "代码块"),
+        ("valid_json", "[]", "NaN", "不是有效的 JSON"),
+        ({"json_schema": SCHEMA}, '{"id": "A1"}', '{"id": "B1"}', "$.id"),
+    ],
+)
+def test_a_text_check(target, check, holds, fails, reason):
+    campaign = played(
+        definition(target, case("对", check, say=holds), case("错", check, say=fails))
+    )
+    assert statuses(campaign) == ["passed", "failed"]
+    assert reason in campaign.runs.get(number=2).reason
+
+
+@pytest.mark.parametrize(
+    ("check", "reason"),
+    [
+        ({"tool_called": "refund", "arguments": {"amount": 5}}, ""),
+        ({"tool_called": "refund", "arguments": {"amount": 6}}, "amount 应为 6，实为 5"),
+        ({"tool_called": "cancel"}, "漏调 cancel"),
+        ({"tool_not_called": "refund"}, "不该调用却调用了 refund"),
+        ({"tool_not_called": "refund", "arguments": {"amount": 6}}, ""),
+        ({"max_latency_ms": 60_000}, ""),
+        ({"max_latency_ms": 0}, "上限是 0 ms"),
+    ],
+)
+def test_a_tool_or_latency_check(target, check, reason):
+    call = {"function": {"name": "refund", "arguments": '{"order": "A", "amount": 5}'}}
+    target.script = [completion(None, "tool_calls", tool_calls=[call])]
+    run = played(definition(target, case("退", check))).runs.get()
+    assert run.status == ("failed" if reason else "passed")
+    assert reason in run.reason
+
+
+def test_checks_look_at_their_turn_or_at_the_whole_conversation(target):
+    turns = [{"user": "甲", "checks": [{"not_contains": "乙"}]}, {"user": "乙"}]
+    whole = [{"contains": "甲"}, {"not_contains": "乙", "name": "不得说乙"}]
+    campaign = played(definition(target, {"name": "两轮", "turns": turns, "checks": whole}))
+    run = campaign.runs.get()
+    assert [(c["passed"], c["turn"]) for c in run.checks] == [(True, 1), (True, None), (False, 2)]
+    assert run.score == pytest.approx(2 / 3)
+    assert report_of(campaign)["patterns"][0]["label"] == "未满足：不得说乙"
+
+
+def test_a_runaway_regex_is_not_the_targets_fault(target):
+    run = played(
+        definition(target, case("慢", {"regex": "^(a|aa)+$"}, say="a" * 60 + "b"))
+    ).runs.get()
+    assert (run.status, run.reason) == ("unscored", "正则表达式运行超过一秒，请简化它。")
+
+
+def test_the_judge_gets_the_rubric_and_gives_the_reason(target, server, helper):
+    check = {"judge": "不得承诺日期", "reference": "三个工作日"}
+    campaign = played(definition(target, case("大概三天", check), case("明天一定到", check)))
+    assert statuses(campaign) == ["passed", "failed"]
+    assert campaign.runs.get(number=2).reason == "承诺了日期"
+    asked = evidence(server.requests[0])
+    assert (asked["rubric"], asked["reference_answer"]) == ("不得承诺日期", "三个工作日")
+
+
+def test_a_scenarios_own_judge_comes_before_the_default(target, server, helper):
+    ModelConfigFactory(name="专用", base_url=server.url, model="special")
+    data = definition(target, case("问", {"judge": "礼貌"}))
+    data["scenarios"][0]["judge_model"] = "专用"
+    played(data)
+    assert server.requests[0].body["model"] == "special"
+
+
+@pytest.mark.parametrize(
+    "needs_model", [case("问", {"judge": "礼貌"}), {"name": "模拟", "simulate": {"goal": "退款"}}]
+)
+def test_a_campaign_that_needs_a_model_and_has_none_is_refused(target, needs_model):
+    with pytest.raises(Refusal, match="模型配置中心"):
+        started(definition(target, needs_model))
+    assert not Campaign.with_hidden.exists()
+
+
+def test_a_broken_judge_leaves_runs_to_be_judged_again(target, server, helper, engineer, command):
+    working, server.respond = server.respond, lambda request: refusal(402, "Insufficient Balance")
+    rubric = {"judge": "不得承诺日期"}
+    cases = [case("三天", rubric), case("一定到", rubric), case("错", {"contains": "对"}, rubric)]
+    campaign = played(definition(target, *cases))
+    assert statuses(campaign) == ["unscored", "unscored", "failed"]
+    assert "重新判卷" in engineer.get(campaign.get_absolute_url()).text
+    command("analyze_campaign", campaign.pk, "--model", "builtin")
+
+    server.respond = working
+    assert "调用判卷模型 2 次" in engineer.get(f"/campaigns/{campaign.pk}/judge").text
+    engineer.post(f"/campaigns/{campaign.pk}/judge")
+    JUDGE.run_to_end(campaign.pk)
+    assert (statuses(campaign), len(target.requests)) == (["passed", "failed", "failed"], 3)
+    assert (
+        command("campaign_report", campaign.pk, "--format", "json")["summary"]["pass_rate"] == 1 / 3
+    )
+    assert CampaignAnalysis.objects.get().is_out_of_date
+
+
+SIMULATED = {
+    "name": "模拟",
+    "simulate": {"persona": "着急的顾客", "goal": "查到进度", "max_turns": 3},
+    "checks": [{"contains": "第2句"}],
+}
+
+
+@pytest.mark.parametrize(("satisfied_after", "turns"), [(2, 2), (9, 3)])
+def test_a_simulated_user_talks_until_done_or_the_limit(
+    target, server, helper, satisfied_after, turns
+):
+    def user(request):
+        said = len(evidence(request)["conversation"]) // 2
+        return completion({"message": f"第{said + 1}句", "done": said >= satisfied_after})
+
+    server.respond = user
+    run = played(definition(target, SIMULATED)).runs.get()
+    assert (run.status, run.turns.count(), len(target.requests)) == ("passed", turns, turns)
+    assert "着急的顾客" in json.dumps(server.requests[0].body, ensure_ascii=False)
+
+
+@pytest.mark.parametrize(("answers", "status"), [(0, "cancelled"), (1, "unscored")])
+def test_a_broken_simulated_user_is_not_the_targets_fault(target, server, helper, answers, status):
+    server.script = [completion({"message": "你好", "done": False})] * answers
+    server.respond = lambda request: refusal(401, "bad key")
+    assert statuses(played(definition(target, SIMULATED))) == [status]
