@@ -3,11 +3,16 @@ from typing import Any, Literal
 from django.http import HttpRequest, HttpResponse
 from ninja import Router, Schema
 
+from analysis.follow_up import mark_problem
 from analysis.presenting import as_json
+from analysis.retest import plan_retest
 from analysis.starting import start_analysis, stop_analysis
 from campaigns.api import campaign_or_404
 from campaigns.importing.source import parse_json
+from campaigns.reporting.report import heading
+from campaigns.schemas import CampaignHeading
 from config.http import json_response
+from config.text import storable
 from modelconfigs.models import ModelConfig
 
 router = Router(tags=["analysis"])
@@ -20,6 +25,7 @@ class Quote(Schema):
 
 
 class Problem(Schema):
+    id: str
     severity: Literal["high", "medium", "low"]
     title: str
     description: str
@@ -62,6 +68,7 @@ class Analysis(Schema):
     result_model: dict[str, Any] | None = None
     usage: dict[str, Any] | None = None
     notes: dict[str, Any] | None = None
+    follow_ups: dict[str, Any] | None = None
     out_of_date: bool = False
     progress: dict[str, int] | None = None
 
@@ -86,3 +93,39 @@ def generate_analysis(request: HttpRequest, campaign_id: str, model: str = "") -
 def stop(request: HttpRequest, campaign_id: str) -> HttpResponse:
     stop_analysis(campaign := campaign_or_404(campaign_id))
     return json_response(as_json(campaign))
+
+
+class Mark(Schema):
+    review: Literal["confirmed", "mistaken", ""]
+
+
+class RetestRequest(Schema):
+    target_id: str = ""
+    rubric: str = ""
+
+
+@router.post(
+    "/{campaign_id}/problems/{problem_id}/review", response=Analysis, summary="Mark a problem"
+)
+def review(request: HttpRequest, campaign_id: str, problem_id: str, mark: Mark) -> HttpResponse:
+    campaign, by = campaign_or_404(campaign_id), request.auth.get_username()  # type: ignore[attr-defined]
+    mark_problem(campaign, problem_id, review=mark.review, by=by)
+    return json_response(as_json(campaign))
+
+
+@router.post(
+    "/{campaign_id}/problems/{problem_id}/retest",
+    response={201: CampaignHeading},
+    summary="Retest a problem",
+)
+def retest(
+    request: HttpRequest, campaign_id: str, problem_id: str, asked: RetestRequest
+) -> HttpResponse:
+    """An imported campaign needs a `target_id` and a `rubric`."""
+    planned = plan_retest(
+        campaign_or_404(campaign_id),
+        problem_id,
+        target_id=asked.target_id,
+        rubric=storable(asked.rubric),
+    )
+    return json_response(heading(planned.start()), status=201)

@@ -8,12 +8,11 @@ from typing import Any
 from campaigns.conversation import steps_of
 from campaigns.models import Campaign, Run
 from campaigns.models.run import goals_of
-from campaigns.reporting.report import Report, report_of, stored_report, worst_first
+from campaigns.reporting.report import Report, heading, stored_report, worst_first
+from config.personal_data import masked, masked_throughout
 
-CONVERSATIONS_A_SCENARIO = 3
 
-
-@dataclass(frozen=True)
+@dataclass
 class Example:
     """A failed run, with its turns loaded."""
 
@@ -32,6 +31,14 @@ class Example:
             found += [(turn.number, text) for text in (turn.reply, turn.user, *steps) if text]
         return [*found, (self.run.failure_turn, self.run.reason)]
 
+    def mask(self) -> None:
+        """In memory, and before any shortening, which could cut a number in two."""
+        self.goal, self.run.reason = masked(self.goal), masked(self.run.reason)
+        for turn in self.run.turns.all():
+            turn.user, turn.steps, turn.reply = masked_throughout(
+                [turn.user, turn.steps, turn.reply]
+            )
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -41,11 +48,21 @@ class Facts:
 
     @classmethod
     def of(cls, campaign: Campaign) -> "Facts":
-        return cls(report_of(campaign), stored_report(campaign).breakdown)
+        stored = stored_report(campaign)
+        return cls(
+            {"campaign": heading(campaign), "summary": stored.summary, **stored.sections},
+            stored.breakdown,
+        )
 
     @cached_property
     def scenarios(self) -> list[dict[str, Any]]:
-        return worst_first(self.report["scenarios"])
+        """Those with a harmful failure first, then by the number of failures."""
+        harmed = {key for p in self.report["patterns"] if p["harmful"] for key in p["scenario_ids"]}
+        return sorted(worst_first(self.report["scenarios"]), key=lambda s: s["id"] not in harmed)
+
+    @cached_property
+    def by_id(self) -> dict[str, dict[str, Any]]:
+        return {scenario["id"]: scenario for scenario in self.scenarios}
 
     @cached_property
     def scenario_names(self) -> dict[str, str]:
@@ -53,18 +70,26 @@ class Facts:
 
     @cached_property
     def patterns(self) -> dict[str, dict[str, Any]]:
-        return {pattern["id"]: pattern for pattern in self.report["patterns"]}
+        """By id, the harmful ones first and then the largest."""
+        return {p["id"]: p for p in sorted(self.report["patterns"], key=lambda p: not p["harmful"])}
 
     def patterns_in(self, scenario_id: str) -> list[dict[str, Any]]:
-        return self.breakdown.get(scenario_id, [])
+        entries = self.breakdown.get(scenario_id, [])
+        return sorted(entries, key=lambda entry: not self.patterns[entry["pattern_id"]]["harmful"])
 
-    def example_ids(self, scenario_id: str) -> list[str]:
-        """One run from each of the largest patterns, and a second only when patterns run out."""
-        return in_turns([entry["run_ids"] for entry in self.patterns_in(scenario_id)])
+    def shifts_in(self, scenario_id: str) -> list[dict[str, Any]]:
+        return [
+            shift for shift in self.report["shifts"] if shift["scenario_id"] in (None, scenario_id)
+        ]
 
 
-def in_turns(lists: list[list[str]], count: int = CONVERSATIONS_A_SCENARIO) -> list[str]:
-    return [item for item in chain.from_iterable(zip_longest(*lists)) if item][:count]
+def failures(figures: dict[str, Any]) -> int:
+    return int(figures["failed"] + figures["errored"])
+
+
+def in_turns(lists: list[list[str]]) -> list[str]:
+    """The first of each list, then the second of each, and so on."""
+    return [item for item in chain.from_iterable(zip_longest(*lists)) if item]
 
 
 def load_examples(run_ids: list[str]) -> dict[str, Example]:

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from django.db import OperationalError
 from django.utils import timezone
 
-from analysis import builtin
+from analysis.builtin import analyst
 from analysis.facts import Facts
 from analysis.models import AnalysisStatus, CampaignAnalysis
 from analysis.outcome import CRASHED, INTERNAL, INTERRUPTED, MODEL_GONE, AnalysisFailure, Outcome
@@ -56,12 +56,12 @@ class _Attempt:
             raise AnalysisFailure(MODEL_GONE, self._row.model["name"])
         self._row.model = self._config.snapshot()
         facts = Facts.of(self._row.campaign)
-        if self._config.is_builtin:
-            with in_analysis_language():
-                return builtin.analyse(facts)
-        from analysis import stages  # The SDK is slow to import.
+        with in_analysis_language():
+            if self._config.is_builtin:
+                return analyst.analyse(facts)
+            from analysis import stages  # The SDK is slow to import.
 
-        return stages.analyse(Plan(facts, self._config), ledger=self)
+            return stages.analyse(Plan(facts, self._config), ledger=self)
 
     def recall(self, fingerprints: list[str]) -> dict[str, Draft]:
         stored = {paid.fingerprint: paid.draft for paid in self._row.paid_answers.all()}

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
+from analysis.problems import key_of
 from modelconfigs.gateway.failures import DATA_FAULTS, Kind
 
 INTERRUPTED, CRASHED, INTERNAL, MODEL_GONE = "interrupted", "crashed", "internal", "model_gone"
@@ -23,6 +24,7 @@ class Outcome:
     problems: list[dict[str, Any]]
     narratives: dict[str, str]
     suggestions: list[tuple[int, str]]
+    coverage: dict[str, Any]
     removed: dict[str, int] = field(default_factory=dict)
     # Scenarios that stage two had no room for, and those whose transcripts were refused.
     left_out: list[str] = field(default_factory=list)
@@ -32,7 +34,7 @@ class Outcome:
         suggestions = sorted(self.suggestions, key=lambda suggestion: suggestion[0])
         return {
             "overall": self.overall,
-            "problems": self.problems,
+            "problems": [{"id": key_of(problem), **problem} for problem in self.problems],
             "scenario_narratives": [
                 {"scenario_id": key, "narrative": text} for key, text in self.narratives.items()
             ],
@@ -41,7 +43,10 @@ class Outcome:
 
     def notes(self) -> dict[str, Any]:
         return {
-            "removed": {k: self.removed.get(k, 0) for k in ("references", "quotes", "problems")},
+            "removed": {
+                k: self.removed.get(k, 0) for k in ("references", "quotes", "sentences", "problems")
+            },
+            **self.coverage,
             "left_out_scenario_ids": self.left_out,
             "shortened_scenario_ids": self.shortened,
         }

@@ -1,6 +1,7 @@
 import hashlib
 import json
 
+from analysis import selection
 from analysis.facts import Facts, load_examples
 from analysis.prompts import Prompt, scenario_question
 from analysis.verification import Checker, Given
@@ -12,11 +13,16 @@ class Plan:
 
     def __init__(self, facts: Facts, config: ModelConfig) -> None:
         self.facts, self.config = facts, config
-        chosen = {scenario["id"]: facts.example_ids(scenario["id"]) for scenario in facts.scenarios}
-        self.examples = load_examples([run_id for ids in chosen.values() for run_id in ids])
+        ids = [
+            run_id for key in facts.scenario_names for run_id in selection.candidates(facts, key)
+        ]
+        self.examples = load_examples(ids)
+        if not config.sees_personal_data:
+            for example in self.examples.values():
+                example.mask()
         self.questions = {
             s["id"]: scenario_question(
-                facts, s, [self.examples[r] for r in chosen[s["id"]]], config
+                facts, s, *selection.choose(facts, s["id"], self.examples), config
             )
             for s in facts.scenarios
         }

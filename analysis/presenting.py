@@ -1,15 +1,19 @@
 """A stored analysis as JSON, as a page's context and as Markdown."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from analysis.builtin.prose import counted
+from analysis.follow_up import follow_ups
 from analysis.models import AnalysisStatus, CampaignAnalysis
 from analysis.outcome import AnalysisFailure
 from campaigns.models import Campaign, Run
+from campaigns.quotes import MAX_QUOTE
 from campaigns.reporting.exports import tidy_markdown
 from config.language import in_analysis_language
 
@@ -52,6 +56,7 @@ def as_json(campaign: Campaign) -> dict[str, Any]:
     return {
         "status": analysis.status,
         "result": analysis.result,
+        "follow_ups": follow_ups(analysis),
         "error": str(failure) if failure else None,
         "error_kind": failure.kind if failure else None,
         "fault": failure.fault if failure else None,
@@ -75,9 +80,14 @@ def report_context(analysis: CampaignAnalysis | None) -> dict[str, Any] | None:
     names = {str(pk): name for pk, name in analysis.campaign.scenarios.values_list("pk", "name")}
     cited = {run_id for problem in result["problems"] for run_id in problem["evidence_run_ids"]}
     runs = Run.objects.only("case_name", "source_id", "failure_turn").in_bulk(cited)
+    noted = follow_ups(analysis)
     return {
+        "coverage": analysis.result_notes,
         "overall": result["overall"],
-        "problems": [_problem(problem, names, runs) for problem in result["problems"]],
+        "problems": [
+            {**_problem(problem, names, runs), "follow_up": noted.get(problem["id"])}
+            for problem in result["problems"]
+        ],
         "narratives": [
             {**n, "name": names[n["scenario_id"]]} for n in result["scenario_narratives"]
         ],
@@ -103,17 +113,21 @@ def markdown_section(campaign: Campaign) -> str:
 def _problem(
     problem: dict[str, Any], names: dict[str, str], runs: dict[int, Run]
 ) -> dict[str, Any]:
-    quoted_turns = {quote["run_id"]: quote["turn"] for quote in problem["quotes"]}
+    quotes = {quote["run_id"]: quote for quote in reversed(problem["quotes"])}
     cited = [runs[int(run_id)] for run_id in problem["evidence_run_ids"]]
     return {
         **problem,
         "severity_label": SEVERITY_LABELS[problem["severity"]],
         "scenarios": [names[key] for key in problem["scenario_ids"][:NAMED_SCENARIOS]],
         "more_scenarios": max(len(problem["scenario_ids"]) - NAMED_SCENARIOS, 0),
-        "evidence": [
-            {"run": run, "turn": quoted_turns.get(str(run.pk)) or run.failure_turn} for run in cited
-        ],
+        "evidence": [{"run": run, "url": _link(run, quotes.get(str(run.pk)))} for run in cited],
     }
+
+
+def _link(run: Run, quote: dict[str, Any] | None) -> str:
+    turn = quote["turn"] if quote else run.failure_turn
+    query = "&" + urlencode({"quote": quote["text"][:MAX_QUOTE]}) if quote else ""
+    return run.get_absolute_url() + query + (f"#turn-{turn}" if turn else "")
 
 
 def _notes(notes: dict[str, Any], names: dict[str, str]) -> list[str]:
@@ -122,11 +136,18 @@ def _notes(notes: dict[str, Any], names: dict[str, str]) -> list[str]:
         return {"count": len(keys), "names": shown + (" …" if len(keys) > NAMED_SCENARIOS else "")}
 
     sentences = []
+    if missed := notes["unmentioned_patterns"]:
+        named = counted(
+            [(pattern["label"], pattern["count"]) for pattern in missed], most=len(missed)
+        )
+        sentences.append(
+            _("The problems do not mention these large or harmful patterns: %s.") % named
+        )
     if any(notes["removed"].values()):
         sentences.append(
             _(
                 "Removed because the data does not bear them out: %(references)d references, "
-                "%(quotes)d quotes and %(problems)d problems."
+                "%(quotes)d quotes, %(sentences)d sentences and %(problems)d problems."
             )
             % notes["removed"]
         )

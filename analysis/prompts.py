@@ -1,7 +1,7 @@
 """The evidence of each stage as JSON, cut down until it fits the model."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -9,9 +9,11 @@ from typing import Any
 from django.conf import settings
 from django.template.loader import render_to_string
 
-from analysis.facts import Example, Facts
-from analysis.transcripts import DETAILS, Detail, conversation, without_empty
-from analysis.verification import Draft, Given
+from analysis.facts import Example, Facts, failures
+from analysis.transcripts import DETAILS, Detail, conversation, glimpse, without_empty
+from analysis.verification import ID_KEYS, Draft, Given
+from campaigns.reporting.phrases import clock
+from config.personal_data import masked_throughout
 from config.text import shorten
 from modelconfigs.models import ModelConfig
 
@@ -60,19 +62,43 @@ class Question:
     after_filter: Prompt
 
 
+def _prompt(stage: str, evidence: dict[str, Any], config: ModelConfig) -> Prompt:
+    # Names and labels may hold personal data too.
+    return Prompt(
+        stage,
+        evidence if config.sees_personal_data else masked_throughout(evidence, except_keys=ID_KEYS),
+    )
+
+
 def scenario_question(
-    facts: Facts, scenario: dict[str, Any], examples: list[Example], config: ModelConfig
+    facts: Facts,
+    scenario: dict[str, Any],
+    full: list[Example],
+    further: list[Example],
+    config: ModelConfig,
 ) -> Question:
     def at(detail: Detail) -> Prompt:
         patterns = facts.patterns_in(scenario["id"])
-        shown = [_pattern(facts, p["pattern_id"], p["count"]) for p in patterns[: detail.patterns]]
+        shown = {p["pattern_id"]: p["count"] for p in patterns[: detail.patterns]}
+        optional = {
+            "campaign_pass_rate": _rounded(facts.report["summary"]["pass_rate"]),
+            "shifts": [_shift(facts, shift, shown) for shift in facts.shifts_in(scenario["id"])],
+            "patterns_left_out": len(patterns) - len(shown),
+            "further_examples": [
+                glimpse(e, detail)
+                for e in further
+                if e.run.pattern_id in shown and detail.characters
+            ],
+        }
         evidence = {
             **_scenario(scenario),
-            "patterns": shown,
-            **without_empty({"patterns_left_out": len(patterns) - len(shown)}),
-            "failed_conversations": [conversation(example, detail) for example in examples],
+            "patterns": [
+                _pattern(facts, key, count, failures(scenario)) for key, count in shown.items()
+            ],
+            "failed_conversations": [conversation(example, detail) for example in full],
+            **without_empty(optional),
         }
-        return Prompt("scenario", evidence)
+        return _prompt("scenario", evidence, config)
 
     prompt = _first_that_fits(map(at, DETAILS), _budget(config, MOST_SCENARIO_TOKENS))
     smaller = _first_that_fits(map(at, DETAILS), prompt.tokens // 3)
@@ -82,31 +108,43 @@ def scenario_question(
 
 def overall_question(facts: Facts, drafts: dict[str, Draft], config: ModelConfig) -> Question:
     budget = _budget(config, MOST_OVERALL_TOKENS)
-    prompt = _first_that_fits(_overall_prompts(facts, drafts, quotes=True), budget)
+    prompt = _first_that_fits(_overall_prompts(facts, drafts, config, quotes=True), budget)
     return Question(
         prompt,
-        after_overflow=_first_that_fits(_overall_prompts(facts, drafts), prompt.tokens // 3),
-        after_filter=_first_that_fits(_overall_prompts(facts, drafts), prompt.tokens * 2 // 3),
+        after_overflow=_first_that_fits(
+            _overall_prompts(facts, drafts, config), prompt.tokens // 3
+        ),
+        after_filter=_first_that_fits(
+            _overall_prompts(facts, drafts, config), prompt.tokens * 2 // 3
+        ),
     )
 
 
 def _overall_prompts(
-    facts: Facts, drafts: dict[str, Draft], *, quotes: bool = False
+    facts: Facts, drafts: dict[str, Draft], config: ModelConfig, *, quotes: bool = False
 ) -> Iterator[Prompt]:
     """Ever smaller: first shorter drafts, then fewer scenarios, the healthiest going first."""
 
     def with_first(count: int, characters: int, problems: int) -> Prompt:
         shown, rest = facts.scenarios[:count], facts.scenarios[count:]
-        patterns = facts.report["patterns"][: characters // 25]
+        patterns = list(facts.patterns.values())[: characters // 15]
         left_out = {
             "scenarios": len(rest),
-            "failures": sum(s["failed"] + s["errored"] for s in rest),
+            "failures": sum(map(failures, rest)),
         }
         evidence = {
             "campaign": shorten(facts.report["campaign"]["name"], NAME_LENGTH),
             "figures": _figures(facts.report["summary"]),
             "variants": [_named(variant) for variant in facts.report["variants"][:10]],
-            "patterns": [_pattern(facts, p["id"], p["count"]) for p in patterns],
+            "patterns": [
+                _pattern(facts, p["id"], p["count"], failures(facts.report["summary"]))
+                | without_empty({"variants": p["variants"]})
+                for p in patterns
+            ],
+            "shifts": [
+                _shift(facts, shift, facts.patterns)
+                for shift in facts.report["shifts"][: characters // 40]
+            ],
             "scenarios": [
                 {
                     **_scenario(scenario, brief=characters < 600),
@@ -120,7 +158,7 @@ def _overall_prompts(
             ],
             "left_out": left_out if rest else None,
         }
-        return Prompt("overall", without_empty(evidence))
+        return _prompt("overall", without_empty(evidence), config)
 
     count = len(facts.scenarios)
     yield with_first(count, characters=600, problems=4)
@@ -157,26 +195,45 @@ def _named(group: dict[str, Any], *, brief: bool = False) -> dict[str, Any]:
     return {"name": shorten(group["name"], NAME_LENGTH), "figures": figures}
 
 
+def _rounded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_rounded(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _rounded(item) for key, item in value.items() if item is not None}
+    return round(value, 3) if isinstance(value, float) else value
+
+
 def _figures(figures: dict[str, Any]) -> dict[str, Any]:
     """The report's own figures, rounded as its pages round them."""
 
-    def rounded(value: Any) -> Any:
-        if isinstance(value, list):
-            return [rounded(item) for item in value]
-        if isinstance(value, dict):
-            return {key: rounded(item) for key, item in value.items() if item is not None}
-        return round(value, 3) if isinstance(value, float) else value
-
     always = ("runs", "cases", "passed", "failed", "errored", "pass_rate", "pass_rate_ci")
-    optional = {key: rounded(figures[key]) for key in ("unscored", "cancelled", "latency_ms")}
-    optional["pass_k"] = rounded(figures["pass_k"]) if len(figures["pass_k"]) > 1 else None
-    return {key: rounded(figures[key]) for key in (*always, "availability")} | without_empty(
+    optional = {key: _rounded(figures[key]) for key in ("unscored", "cancelled", "latency_ms")}
+    optional["pass_k"] = _rounded(figures["pass_k"]) if len(figures["pass_k"]) > 1 else None
+    return {key: _rounded(figures[key]) for key in (*always, "availability")} | without_empty(
         optional
     )
 
 
-def _pattern(facts: Facts, pattern_id: str, count: int) -> dict[str, Any]:
-    return {"pattern_id": pattern_id, "label": facts.patterns[pattern_id]["label"], "count": count}
+def _pattern(facts: Facts, pattern_id: str, count: int, among: int) -> dict[str, Any]:
+    pattern = facts.patterns[pattern_id]
+    entry = {"pattern_id": pattern_id, "label": pattern["label"], "count": count}
+    return (
+        entry
+        | {"share_of_failures": _rounded(count / among)}
+        | without_empty({"harmful": pattern["harmful"]})
+    )
+
+
+def _shift(facts: Facts, shift: dict[str, Any], shown_patterns: Container[str]) -> dict[str, Any]:
+    return {
+        "metric": "median_latency_ms" if shift["metric"] == "latency" else shift["metric"],
+        "in": shorten(facts.scenario_names.get(shift["scenario_id"], "all scenarios"), NAME_LENGTH),
+        "from": clock(facts.report, shift["at"]),
+        "until": clock(facts.report, shift["until"]) if shift["until"] else "the end",
+        "before": _rounded(shift["before"]),
+        "after": _rounded(shift["after"]),
+        "grew": [{"pattern_id": key} for key in shift["pattern_ids"] if key in shown_patterns],
+    }
 
 
 def _budget(config: ModelConfig, most: int) -> int:

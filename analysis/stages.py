@@ -8,8 +8,10 @@ from typing import Any, Protocol, TypeVar
 from pydantic import BaseModel
 
 from analysis.answers import OverallAnswer, ScenarioAnswer, answer_schema
+from analysis.builtin.prose import pass_rate
 from analysis.outcome import AnalysisFailure, Outcome
 from analysis.plan import Plan
+from analysis.problems import coverage
 from analysis.prompts import Prompt, Question, overall_question
 from analysis.verification import Draft, Given
 from modelconfigs.gateway.client import Gateway
@@ -88,12 +90,16 @@ class _Session:
         earlier = [question.prompt.given for question in self.plan.questions.values()]
         checker = self.plan.checker(prompt, Given.in_all([prompt.given, *earlier]))
         problems = checker.problems(answer.problems)
+        overall = checker.findings(answer.overall, prompt.given.scenarios)
         removed = sum((Counter(draft.removed) for draft in drafts.values()), checker.removed)
         return Outcome(
-            overall=checker.prose(answer.overall),
+            overall=overall or pass_rate(facts.report["summary"]),
             problems=problems,
             narratives={key: drafts[key].narrative for key in facts.scenario_names},
-            suggestions=[(s.priority, checker.prose(s.text)) for s in answer.suggestions],
+            suggestions=[
+                (s.priority, checker.without_invented_ids(s.text)) for s in answer.suggestions
+            ],
+            coverage=coverage(problems, facts, checker.pattern_of),
             removed=dict(removed),
             left_out=[key for key in facts.scenario_names if key not in prompt.given.scenarios],
             shortened=[key for key in facts.scenario_names if drafts[key].shortened],
@@ -109,7 +115,11 @@ class _Session:
     def _draft(self, question: Question, prompt: Prompt, answer: ScenarioAnswer) -> Draft:
         checker = self.plan.checker(prompt, prompt.given)
         problems = checker.problems(answer.problems)
-        narrative = checker.prose(answer.narrative)
+        [scenario_id] = prompt.given.scenarios
+        # If no sentence is left, the figures speak for themselves.
+        narrative = checker.findings(answer.narrative, [scenario_id]) or pass_rate(
+            self.plan.facts.by_id[scenario_id]
+        )
         return Draft(narrative, problems, dict(checker.removed), prompt is not question.prompt)
 
     def _start(

@@ -6,7 +6,7 @@ from typing import Any
 from analysis.facts import Example
 from campaigns.conversation import Step, steps_of
 from campaigns.models import Turn
-from config.text import middle_cut, shorten
+from config.text import middle_cut, one_line, shorten
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,14 @@ class Detail:
 
 # From the most to the least. The last has no transcript at all.
 DETAILS = [
-    Detail(turns_before=3, turns_after=1, steps=6, characters=800, patterns=20),
-    Detail(turns_before=2, turns_after=1, steps=4, characters=400, patterns=20),
-    Detail(turns_before=1, turns_after=0, steps=3, characters=250, patterns=12),
-    Detail(turns_before=0, turns_after=0, steps=2, characters=120, patterns=6),
+    Detail(turns_before=3, turns_after=1, steps=6, characters=800, patterns=40),
+    Detail(turns_before=2, turns_after=1, steps=4, characters=400, patterns=40),
+    Detail(turns_before=1, turns_after=0, steps=3, characters=250, patterns=25),
+    Detail(turns_before=0, turns_after=0, steps=2, characters=120, patterns=12),
     Detail(turns_before=0, turns_after=0, steps=0, characters=0, patterns=3),
 ]
 MIN_REASON = 80
+GLIMPSE_CHARACTERS = 100
 
 
 def conversation(example: Example, detail: Detail) -> dict[str, Any]:
@@ -49,6 +50,21 @@ def conversation(example: Example, detail: Detail) -> dict[str, Any]:
         "turns_left_out": len(turns) - len(shown),
     }
     return without_empty(entry)
+
+
+def glimpse(example: Example, detail: Detail) -> dict[str, Any]:
+    """One line, for a pattern that has no full conversation."""
+    turn, length = example.run.telling_turn(), min(detail.characters, GLIMPSE_CHARACTERS)
+    return without_empty(
+        {
+            "run_id": str(example.run.pk),
+            "pattern_id": example.run.pattern_id,
+            "variant": shorten(example.run.variant, MIN_REASON),
+            "reason": shorten(one_line(example.run.reason), MIN_REASON + length),
+            "user": middle_cut(one_line(turn.user or ""), length // 2) if turn else "",
+            "agent": middle_cut(one_line(turn.reply or ""), length) if turn else "",
+        }
+    )
 
 
 def without_empty(entry: dict[str, Any]) -> dict[str, Any]:

@@ -1,17 +1,23 @@
 """Code checks the model: nothing that it cites is stored unless it was given it."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from analysis.answers import SEVERITIES, Problem, Quote
-from analysis.facts import Example, Facts
+from django.utils.translation import gettext as _
 
-_ID_KEYS = ("run_id", "scenario_id", "pattern_id")
-_PUNCTUATION = str.maketrans("。、“”‘’「」『』", '.,""\'\'""""')
+from analysis import percentages
+from analysis.answers import Problem, Quote
+from analysis.facts import Example, Facts, failures
+from analysis.problems import affected, merged
+from campaigns.quotes import comparable
+
+ID_KEYS = ("run_id", "scenario_id", "pattern_id")
+_ABOUT_A_METRIC = re.compile(
+    r"通过率|失败率|可用性|可用率|成功率|(?:pass|failure|success).?rate|availability", re.I
+)
 # Long and unusual enough that finding it in prose is no coincidence.
 _DISTINCTIVE_ID = re.compile(r"(?=.*[\d_-])[A-Za-z0-9_-]{4,}")
 
@@ -26,7 +32,7 @@ class Given:
 
     @classmethod
     def found_in(cls, evidence: dict[str, Any]) -> Self:
-        found: dict[str, set[str]] = {key: set() for key in _ID_KEYS}
+        found: dict[str, set[str]] = {key: set() for key in ID_KEYS}
         pending: list[Any] = [evidence]
         while pending:
             value = pending.pop()
@@ -36,7 +42,7 @@ class Given:
                 pending += value.values()
                 for key in found.keys() & value.keys():
                     found[key].add(value[key])
-        return cls(*(frozenset(found[key]) for key in _ID_KEYS))
+        return cls(*(frozenset(found[key]) for key in ID_KEYS))
 
     @classmethod
     def in_all(cls, parts: list[Self]) -> Self:
@@ -66,24 +72,97 @@ class Checker:
     ) -> None:
         self._facts, self._examples, self._given, self._shown = facts, examples, given, shown
         self._invented: set[str] = set()
+        self.pattern_of = {key: examples[key].run.pattern_id for key in given.runs}
         self.removed: Counter[str] = Counter()
 
     def problems(self, claimed: list[Problem]) -> list[dict[str, Any]]:
-        """The problems that stand, the most severe first. Call it before `prose`."""
+        """The problems that stand, the most severe first. Call it before checking other text."""
         kept = [checked for problem in claimed if (checked := self._problem(problem))]
         if dropped := len(claimed) - len(kept):
             self.removed["problems"] += dropped
         for problem in kept:
-            problem["title"] = self.prose(problem["title"])
-            problem["description"] = self.prose(problem["description"])
-        return sorted(kept, key=lambda problem: SEVERITIES.index(problem["severity"]))
+            cited = [self._examples[key] for key in problem["evidence_run_ids"]]
+            patterns = {*problem["pattern_ids"], *(example.run.pattern_id for example in cited)}
+            for key in ("title", "description"):
+                problem[key] = self.findings(problem[key], problem["scenario_ids"], patterns, cited)
+            labels = (
+                self._facts.patterns[key]["label"]
+                for key in self._facts.patterns
+                if key in patterns
+            )
+            problem["title"] = problem["title"] or next(labels, _("Untitled problem"))
+        kept = merged(kept, self._facts)
+        return [{**p, "affected_runs": affected([p], self._facts, self.pattern_of)} for p in kept]
 
-    def prose(self, text: str) -> str:
-        """An invented id must not survive in a sentence either."""
+    def without_invented_ids(self, text: str) -> str:
         for invented in self._invented:
             if _DISTINCTIVE_ID.fullmatch(invented) and invented not in self._shown:
                 text = re.sub(rf"(?<![A-Za-z0-9]){invented}(?![A-Za-z0-9])", "…", text)
         return text
+
+    def findings(
+        self,
+        text: str,
+        scenario_ids: Collection[str],
+        pattern_ids: Collection[str | None] | None = None,
+        cited: Iterable[Example] | None = None,
+    ) -> str:
+        """Without each sentence whose percentage the data does not bear out.
+
+        A sentence is about the scenarios that it names, and otherwise about those given here.
+        """
+        kept, examples = (
+            [],
+            list(cited) if cited is not None else [self._examples[key] for key in self._given.runs],
+        )
+        for sentence in percentages.sentences(self.without_invented_ids(text)):
+            if claims := list(percentages.claims(sentence)):
+                named = [
+                    key
+                    for key in self._given.scenarios
+                    if self._facts.scenario_names[key] in sentence
+                ]
+                # In a problem, a word such as "refund" need not mean the scenario of that name.
+                about = (
+                    [*named, *scenario_ids]
+                    if pattern_ids is not None or len(scenario_ids) == 1
+                    else named or scenario_ids
+                )
+                rates = self._rates(
+                    about, self._given.patterns if pattern_ids is None else pattern_ids
+                )
+                if not all(
+                    percentages.matches(c, rates) or _is_quoted(c, sentence, examples)
+                    for c in claims
+                ):
+                    self.removed["sentences"] += 1
+                    continue
+            kept.append(sentence)
+        return "".join(kept).strip()
+
+    def _rates(
+        self, scenario_ids: Collection[str], pattern_ids: Collection[str | None]
+    ) -> set[float]:
+        facts, report = self._facts, self._facts.report
+        groups = [
+            report["summary"],
+            *report["variants"],
+            *(facts.by_id[key] for key in scenario_ids),
+        ]
+        rates = {rate for figures in groups for rate in percentages.rates_in(figures)}
+        rates |= {pattern["share"] for key, pattern in facts.patterns.items() if key in pattern_ids}
+        rates |= {
+            entry["count"] / failures(facts.by_id[key])
+            for key in scenario_ids
+            for entry in facts.patterns_in(key)
+            if entry["pattern_id"] in pattern_ids
+        }
+        shifts = [
+            s
+            for s in report["shifts"]
+            if s["metric"] != "latency" and s["scenario_id"] in (None, *scenario_ids)
+        ]
+        return rates | {shift[side] for shift in shifts for side in ("before", "after")}
 
     def _problem(self, problem: Problem) -> dict[str, Any] | None:
         cited_runs = [*problem.evidence_run_ids, *(quote.run_id for quote in problem.quotes)]
@@ -103,7 +182,6 @@ class Checker:
             "evidence_run_ids": runs,
             "quotes": quotes,
             "pattern_ids": patterns,
-            "affected_runs": self._affected(runs, patterns),
         }
 
     def _real(self, cited: list[str], given: Collection[str]) -> list[str]:
@@ -129,11 +207,15 @@ class Checker:
         of_patterns = [s for p in patterns for s in self._facts.patterns[p]["scenario_ids"]]
         return list(dict.fromkeys(of_runs or of_patterns))
 
-    def _affected(self, runs: list[str], patterns: list[str]) -> int:
-        outside = [r for r in runs if self._examples[r].run.pattern_id not in patterns]
-        return len(outside) + sum(int(self._facts.patterns[p]["count"]) for p in patterns)
 
-
-def comparable(text: str) -> str:
-    """The text apart from its white space and the width of its characters."""
-    return "".join(unicodedata.normalize("NFKC", text).translate(_PUNCTUATION).split())
+def _is_quoted(claim: str, sentence: str, examples: list[Example]) -> bool:
+    """Whether a conversation says so. It cannot vouch for a metric: it may be trying to set it."""
+    if _ABOUT_A_METRIC.search(sentence):
+        return False
+    said = (
+        c
+        for example in examples
+        for _turn, text in example.passages()
+        for c in percentages.claims(text)
+    )
+    return any(float(claim) == float(other) for other in said)

@@ -75,7 +75,8 @@ def main() -> None:
             ):
                 print(
                     f"  {name:<7}{run.seconds:6.2f} s ({run.seconds / bare.seconds:.1f}x)"
-                    f"{run.mebibytes:6.0f} MiB   p50 {latency['p50']:.1f} ms   p95 {latency['p95']:.1f} ms"
+                    f"{run.mebibytes:6.0f} MiB   p50 {latency['p50']:.1f} ms"
+                    f"   p95 {latency['p95']:.1f} ms"
                 )
 
 

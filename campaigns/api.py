@@ -14,13 +14,16 @@ from campaigns.forms.editing import RenameForm
 from campaigns.importing.importer import import_file
 from campaigns.importing.source import parse_json
 from campaigns.models import Campaign
+from campaigns.models.run import goals_of
+from campaigns.overruling import overrule, restore_verdict
 from campaigns.removal import delete_campaign
-from campaigns.reporting.exports import EXPORTS
+from campaigns.reporting.exports import EXPORTS, native_run
 from campaigns.reporting.report import heading, report_of
 from campaigns.running.control import ACTIONS
 from campaigns.running.creation import Blueprint, plan_again, plan_campaign
 from campaigns.running.judging import start_judging
 from campaigns.views.browsing import export
+from campaigns.views.runs import run_or_404
 from config.accounts.roles import Role, has_role
 from config.errors import Refusal
 from config.http import json_response
@@ -162,6 +165,14 @@ def get_report(request: HttpRequest, campaign_id: str) -> HttpResponse:
     return json_response(report_of(campaign_or_404(campaign_id)))
 
 
+@router.get("/{campaign_id}/compare/{path:new}", summary="Compare with a newer campaign")
+def comparison(request: HttpRequest, campaign_id: str, new: str) -> HttpResponse:
+    """Either may be ID:VARIANT."""
+    from campaigns.reporting.comparison import Side, compare
+
+    return json_response(compare(Side.named(storable(campaign_id)), Side.named(storable(new))))
+
+
 @router.get("/{campaign_id}/export.{extension}", summary="Download an export, such as md or csv")
 def download(request: HttpRequest, campaign_id: str, extension: str) -> Any:
     if extension not in EXPORTS:
@@ -191,3 +202,30 @@ def change(request: HttpRequest, campaign_id: str, changes: CampaignChanges) -> 
 def delete(request: HttpRequest, campaign_id: str) -> HttpResponse:
     delete_campaign(campaign_or_404(campaign_id))
     return HttpResponse(status=204)
+
+
+runs_router = Router(tags=["runs"])
+
+
+class NewVerdict(Schema):
+    status: str
+    note: str
+
+
+@runs_router.get("/{run_id}", summary="Get a run, in the native format")
+def get_run(request: HttpRequest, run_id: str) -> HttpResponse:
+    run = run_or_404(run_id)
+    return json_response(native_run(run, goals_of([run])[run.pk]))
+
+
+@runs_router.post("/{run_id}/verdict", summary="Overrule the verdict")
+def overrule_run(request: HttpRequest, run_id: str, verdict: NewVerdict) -> HttpResponse:
+    by = request.auth.get_username()  # type: ignore[attr-defined]
+    overrule(run_or_404(run_id), status=verdict.status, note=storable(verdict.note), by=by)
+    return get_run(request, run_id)
+
+
+@runs_router.delete("/{run_id}/verdict", summary="Restore the original verdict")
+def restore_run(request: HttpRequest, run_id: str) -> HttpResponse:
+    restore_verdict(run_or_404(run_id))
+    return get_run(request, run_id)

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -120,6 +120,22 @@ class Failure(BaseModel):
     turn: TurnNumber | None = None
 
 
+class OriginalVerdict(BaseModel):
+    status: RunStatus
+    score: Annotated[float, Field(allow_inf_nan=False)] | None = None
+    reason: str = ""
+    failure_kind: FailureKind | Literal[""] = ""
+    failure_label: str = ""
+    failure_turn: TurnNumber | None = None
+
+
+class Overruling(BaseModel):
+    original: OriginalVerdict
+    note: str = ""
+    by: str = ""
+    at: str = ""
+
+
 class RunRecord(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
@@ -138,3 +154,4 @@ class RunRecord(BaseModel):
     # In the order of the turns.
     timings: list[Timing] = Field(default_factory=list)
     failure: Failure | None = None
+    overruled: Overruling | None = None

@@ -15,7 +15,7 @@ from config.text import as_id, shorten, storable
 PAGE_SIZE = 25
 # Past this, a scenario or pattern is chosen from its table.
 MENU_SIZE = 100
-FILTERS = ("run_status", "scenario", "pattern", "variant", "find")
+FILTERS = ("run_status", "scenario", "pattern", "variant", "case", "find")
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ def run_page(campaign: Campaign, query: Mapping[str, object]) -> RunPage:
         runs = runs.filter(pattern_id=wanted["pattern"])
     if wanted["variant"]:
         runs = runs.filter(variant=wanted["variant"])
+    if wanted["case"]:
+        runs = runs.filter(case_name=wanted["case"])
     if text := wanted["find"]:
         named = (
             Q(case_name__icontains=text)
@@ -63,6 +65,7 @@ def filter_menus(report: Report, query: Mapping[str, object]) -> list[dict[str, 
         "scenario": (_("Any scenario"), [(s["id"], s["name"]) for s in report["scenarios"]]),
         "pattern": (_("Any pattern"), [(p["id"], p["label"]) for p in report["patterns"]]),
         "variant": (_("Any variant"), [(v["name"], v["name"]) for v in report["variants"]]),
+        "case": (_("Any case"), [(str(query["case"]), query["case"])] if query.get("case") else []),
     }
     return [
         {

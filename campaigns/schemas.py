@@ -1,5 +1,7 @@
 """The report's shape, for the API's documentation."""
 
+from typing import Any
+
 from ninja import Schema
 
 
@@ -55,8 +57,13 @@ class Pattern(Schema):
     kind: str
     count: int
     share: float
+    harmful: bool
     cases: int
     scenario_ids: list[str]
+    variants: dict[str, int]
+    first_seen: str | None
+    last_seen: str | None
+    run_ids: list[str]
 
 
 class Shift(Schema):
@@ -66,6 +73,7 @@ class Shift(Schema):
     until: str | None
     before: float
     after: float
+    pattern_ids: list[str]
 
 
 class Report(Schema):
@@ -76,3 +84,5 @@ class Report(Schema):
     trend: list[TrendPoint]
     patterns: list[Pattern]
     shifts: list[Shift]
+    heat_map: list[dict[str, Any]]
+    stability: dict[str, Any]

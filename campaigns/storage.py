@@ -20,7 +20,7 @@ _UNTIMED = Timing()
 
 RUN_COLUMNS = (
     "campaign_id scenario_id number source_id case_name variant status score started_at "
-    "latency_ms reason checks failure_kind failure_label failure_turn"
+    "latency_ms reason checks failure_kind failure_label failure_turn overruled"
 )
 TURN_COLUMNS = (
     "run_id number system user steps reply latency_ms first_token_ms prompt_tokens "
@@ -72,6 +72,7 @@ class RunWriter:
             record.reason,
             _json([check.as_data() for check in record.checks]),
             *((failure.kind.value, failure.label, failure.turn) if failure else ("", "", None)),
+            record.overruled.model_dump_json() if record.overruled else None,
         )
 
     def _scenario_id(self, record: RunRecord) -> int:

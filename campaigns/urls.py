@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from campaigns.views import browsing, cases, editing, live, scenarios, targets
+from campaigns.views import browsing, cases, comparing, editing, live, runs, scenarios, targets
 
 of_a_scenario = [
     path("edit", scenarios.edit, name="edit-scenario"),
@@ -27,8 +27,9 @@ urlpatterns = [
     path("campaigns/<int:campaign_id>/do/<slug:action>", live.steer, name="steer"),
     path("targets", targets.target_list, name="targets"),
     path("targets/new", targets.edit, name="new-target"),
+    path("targets/new/try", targets.try_it),
     path("targets/<int:target_id>", targets.edit, name="target"),
-    path("targets/<int:target_id>/try", targets.try_it, name="try-target"),
+    path("targets/<int:target_id>/try", targets.try_it),
     path("targets/<int:target_id>/delete", targets.delete, name="delete-target"),
     path("scenarios", scenarios.scenario_list, name="scenarios"),
     path("scenarios/new", scenarios.edit, name="new-scenario"),
@@ -36,5 +37,8 @@ urlpatterns = [
     path("scenarios/export", scenarios.export, name="export-scenarios"),
     path("scenarios/<int:scenario_id>", scenarios.detail, name="scenario"),
     path("scenarios/<int:scenario_id>/", include(of_a_scenario)),
-    path("reports", browsing.run_detail, name="run"),
+    path("compare", comparing.comparison, name="compare"),
+    path("reports", runs.detail, name="run"),
+    path("runs/<int:run_id>/overrule", runs.overrule, name="overrule"),
+    path("runs/<int:run_id>/add-to-cases", runs.add_to_cases, name="add-to-cases"),
 ]

@@ -28,7 +28,18 @@ class ModelConfigAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     actions = ["test_connection"]
     fieldsets = [
         (None, {"fields": ["name", "provider", "base_url", "model", "key", "forget_key"]}),
-        (_("Use"), {"fields": ["capability", "enabled", "is_analysis_default", "is_default"]}),
+        (
+            _("Use"),
+            {
+                "fields": [
+                    "capability",
+                    "enabled",
+                    "is_analysis_default",
+                    "is_default",
+                    "sees_personal_data",
+                ]
+            },
+        ),
         (_("Requests"), {"fields": ["timeout_s", "concurrency", "stream", "extra_body"]}),
         (
             _("Size"),

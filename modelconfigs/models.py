@@ -67,7 +67,7 @@ class ModelConfigQuerySet(models.QuerySet["ModelConfig"]):
 
     def for_purpose(self, purpose: Purpose, name: str | None) -> "ModelConfig":
         """The judge or generation model of this name, else the default model."""
-        config = self.named(name) if name else self.default_for(purpose)
+        config = self.exclude(provider=BUILTIN).named(name) if name else self.default_for(purpose)
         if config is None:
             raise Refusal(
                 _(
@@ -116,6 +116,14 @@ class ModelConfig(models.Model):
         default=False,
         db_default=False,
         help_text=_("Analyses campaigns that name no model. Setting it clears the previous one."),
+    )
+    sees_personal_data = models.BooleanField(
+        _("May see personal data"),
+        default=False,
+        help_text=_(
+            "For a self-hosted model. Otherwise phone, ID-card and bank-card numbers and "
+            "e-mail addresses in stored conversations are masked."
+        ),
     )
     timeout_s = models.PositiveIntegerField(
         _("Timeout in seconds"),

@@ -76,4 +76,48 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="FollowUp",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("problem_id", models.CharField(max_length=16)),
+                (
+                    "review",
+                    models.CharField(
+                        blank=True,
+                        choices=[("confirmed", "Confirmed"), ("mistaken", "Mistaken")],
+                        max_length=10,
+                    ),
+                ),
+                ("reviewed_by", models.CharField(blank=True, max_length=150)),
+                ("retest_plan", models.JSONField(null=True)),
+                (
+                    "analysis",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="follow_ups",
+                        to="analysis.campaignanalysis",
+                    ),
+                ),
+                (
+                    "retest",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="campaigns.campaign",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("analysis", "problem_id"), name="one_follow_up")
+                ],
+            },
+        ),
     ]

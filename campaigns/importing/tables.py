@@ -4,8 +4,8 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -34,6 +34,7 @@ class Table:
     columns: list[str]
     # Each with its line number. Empty cells are left out.
     rows: Iterator[tuple[int, dict[str, Any]]]
+    skipped_sheets: Sequence[str] = ()
 
 
 def plain_header(text: object) -> str:
@@ -46,9 +47,11 @@ def is_workbook(file: IO[bytes]) -> bool:
     return file.read(4) in WORKBOOK_SIGNATURES
 
 
-def read_table(file: IO[bytes], is_known: IsKnown) -> Table:
-    """`is_known` says whether a cell is a header that the caller understands."""
-    return _workbook(file, is_known) if is_workbook(file) else delimited(Source(file), is_known)
+def read_table(file: IO[bytes], is_known: IsKnown, is_essential: IsKnown) -> Table:
+    """Both say of a cell whether it is such a header. A sheet needs an essential one to be read."""
+    if is_workbook(file):
+        return _workbook(file, is_known, is_essential)
+    return delimited(Source(file), is_known)
 
 
 def delimited(source: Source, is_known: IsKnown) -> Table:
@@ -72,8 +75,8 @@ def _csv_rows(source: Source, delimiter: str) -> Iterator[Row]:
         ) from None
 
 
-def _workbook(file: IO[bytes], is_known: IsKnown) -> Table:
-    """Every visible sheet that has the best header. With several, a column names the sheet."""
+def _workbook(file: IO[bytes], is_known: IsKnown, is_essential: IsKnown) -> Table:
+    """With several sheets of data, a further column names the sheet."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     _refuse_huge_sheets(file)
@@ -94,15 +97,18 @@ def _workbook(file: IO[bytes], is_known: IsKnown) -> Table:
     }
     if not tables:
         raise Refusal(_("The file is empty."))
-    best = max(tables.values(), key=lambda table: sum(map(is_known, table.columns)))
-    known = set(filter(is_known, best.columns))
-    alike = {name: t for name, t in tables.items() if set(filter(is_known, t.columns)) == known}
-    if len(alike) == 1:
-        return best
+    data = {name: t for name, t in tables.items() if any(map(is_essential, t.columns))}
+    data = data or dict([next(iter(tables.items()))])
+    skipped = [name for name in tables if name not in data]
+    if len(data) == 1:
+        return replace(next(iter(data.values())), skipped_sheets=skipped)
     rows = (
-        (line, {SHEET_COLUMN: name, **cells}) for name, t in alike.items() for line, cells in t.rows
+        (line, {SHEET_COLUMN: name, **cells}) for name, t in data.items() for line, cells in t.rows
     )
-    return Table(list(dict.fromkeys([*best.columns, SHEET_COLUMN])), rows)
+    columns = dict.fromkeys(
+        [*(column for t in data.values() for column in t.columns), SHEET_COLUMN]
+    )
+    return Table(list(columns), rows, skipped)
 
 
 def _cells(sheet: Any) -> list[list[Any]]:

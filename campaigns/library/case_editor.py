@@ -112,7 +112,7 @@ class CaseEditor:
     def spec(self) -> CaseSpec:
         data: dict[str, Any] = {
             "name": self.name,
-            "checks": [check.as_data() for check in self.checks],
+            "checks": _filled_in(self.checks),
         }
         if self.simulated:
             data["simulate"] = {
@@ -121,10 +121,12 @@ class CaseEditor:
                 "max_turns": self.max_turns,
             }
         else:
-            data["turns"] = [
-                {"user": t.user, "checks": [c.as_data() for c in t.checks]} for t in self.turns
-            ]
+            data["turns"] = [{"user": t.user, "checks": _filled_in(t.checks)} for t in self.turns]
         return CaseSpec.parse(data)
+
+
+def _filled_in(checks: list[CheckRow]) -> list[dict[str, Any]]:
+    return [check.as_data() for check in checks if check != CheckRow()]
 
 
 def in_editor_words(fault: SpecFault) -> str:

@@ -5,7 +5,7 @@ from typing import IO, Any
 from django.utils.translation import gettext as _
 
 from campaigns.importing.source import at_line
-from campaigns.importing.tables import plain_header, read_table
+from campaigns.importing.tables import SHEET_COLUMN, plain_header, read_table
 from campaigns.specs.base import SpecFault
 from campaigns.specs.scenario import CaseSpec, ScenarioSpec, TurnSpec
 from config.errors import Refusal
@@ -17,51 +17,67 @@ HEADERS = {
     "case": "case casename name 用例 用例名称 用例名 名称",
     "user": "user input question query prompt 问题 输入 用户 提问 用户问题 用户输入",
     "contains": "contains 包含 应包含 必须包含 关键词",
-    "not_contains": "notcontains 不包含 不应包含 不得包含 禁止词",
+    "not_contains": "notcontains 不包含 不应包含 不得包含 不能包含 禁止词",
     "any_of": "anyof 包含任一 任一包含",
     "equals": "equals 等于",
     "regex": "regex 正则 正则表达式",
     "tool_called": "toolcalled 调用工具 应调用工具",
     "max_latency_ms": "maxlatencyms 最大时延 最大时延ms",
     "judge": "judge rubric 评分标准 判卷标准 评判标准",
-    "reference": "reference expected answer 参考答案 标准答案 期望回答 预期回答 答案",
+    "reference": "reference expected expectedoutput answer 参考答案 标准答案 答案 "
+    "期望回答 预期回答 期望输出 预期输出",
 }
 _FIELDS = {header: field for field, headers in HEADERS.items() for header in headers.split()}
 
 
-def cases_from_table(file: IO[bytes], *, default_scenario: str) -> list[ScenarioSpec]:
-    table = read_table(file, lambda cell: plain_header(cell) in _FIELDS)
-    fields = {
-        name: _FIELDS[key] for name in table.columns if (key := plain_header(name)) in _FIELDS
-    }
+def cases_from_table(
+    file: IO[bytes], *, default_scenario: str
+) -> tuple[list[ScenarioSpec], list[str]]:
+    """Also returns the columns and sheets that were not read."""
+    table = read_table(
+        file, lambda cell: _field(cell) is not None, lambda cell: _field(cell) == "user"
+    )
+    fields = {name: field for name in table.columns if (field := _field(name))}
+    ignored = [name for name in table.columns if name not in fields and name != SHEET_COLUMN]
     if "user" not in fields.values():
         advice = _(
             "No column holds the user's message. Name it “问题” or “input”. The columns are: %s."
         )
         raise Refusal(advice % shorten(", ".join(table.columns), 200))
-    if len(set(fields.values())) < len(fields):
-        raise Refusal(_("Two of these columns mean the same. Rename one: %s.") % ", ".join(fields))
 
     # By scenario, each case as its given name and its turns.
     found: dict[str, list[tuple[str, list[TurnSpec]]]] = {}
+    sheet, scenario = None, default_scenario
     for line, cells in table.rows:
         row = {fields[name]: str(cell) for name, cell in cells.items() if name in fields}
+        if len(row) < len(cells.keys() & fields):
+            raise Refusal(
+                _("Two of these columns mean the same. Rename one: %s.") % ", ".join(fields)
+            )
         try:
             turn = TurnSpec.parse({"user": row.get("user"), "checks": _checks(row)})
         except SpecFault as fault:
             column = next((name for name, field in fields.items() if field in fault.path), "")
             raise at_line(line, f"{column}: {fault.message}") from None
-        cases, name = (
-            found.setdefault(one_line(row.get("scenario", default_scenario)), []),
-            row.get("case", ""),
-        )
-        if name and cases and cases[-1][0] == name:
+        if sheet != cells.get(SHEET_COLUMN):
+            sheet = scenario = str(cells.get(SHEET_COLUMN, default_scenario))
+        # An empty scenario or case cell means "as above".
+        scenario = one_line(row.get("scenario", scenario))
+        cases = found.setdefault(scenario, [])
+        if cases and cases[-1][0] and row.get("case", cases[-1][0]) == cases[-1][0]:
             cases[-1][1].append(turn)
         else:
-            cases.append((name, [turn]))
+            cases.append((row.get("case", ""), [turn]))
     if not found:
         raise Refusal(_("The file has a header and no rows."))
-    return [_scenario(name, cases) for name, cases in found.items()]
+    return [_scenario(name, cases) for name, cases in found.items()], [
+        *ignored,
+        *table.skipped_sheets,
+    ]
+
+
+def _field(header: str) -> str | None:
+    return _FIELDS.get(plain_header(header))
 
 
 def _scenario(name: str, cases: list[tuple[str, list[TurnSpec]]]) -> ScenarioSpec:

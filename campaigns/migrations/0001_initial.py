@@ -190,6 +190,7 @@ class Migration(migrations.Migration):
                 ),
                 ("failure_label", models.TextField(blank=True)),
                 ("failure_turn", models.PositiveIntegerField(null=True)),
+                ("overruled", models.JSONField(null=True)),
                 ("pattern_id", models.CharField(max_length=16, null=True)),
                 (
                     "campaign",

@@ -29,6 +29,8 @@ class Run(models.Model):
     failure_kind = models.CharField(max_length=20, choices=FailureKind, blank=True)
     failure_label = models.TextField(blank=True)
     failure_turn = models.PositiveIntegerField(null=True)
+    # An Overruling. The fields above then hold the new verdict.
+    overruled = models.JSONField(null=True)
     pattern_id = models.CharField(max_length=16, null=True)
 
     class Meta:
@@ -48,6 +50,14 @@ class Run(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"{reverse('run')}?run={self.pk}"
+
+    def telling_turn(self) -> "Turn | None":
+        """The turn at which it failed, else the last with a reply, else the last."""
+        return max(
+            self.turns.all(),
+            key=lambda turn: (turn.number == self.failure_turn, bool(turn.reply), turn.number),
+            default=None,
+        )
 
 
 class Turn(models.Model):

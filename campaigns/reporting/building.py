@@ -12,87 +12,131 @@ from django.db.models import Max, QuerySet
 from campaigns.models import Campaign, Run, StoredReport
 from campaigns.reporting import metrics
 from campaigns.reporting.patterns import FailedRun, Pattern, find_patterns, typical
-from campaigns.reporting.trend import trend
-from campaigns.vocabulary import FAILURES
+from campaigns.reporting.shifts import find_shifts
+from campaigns.reporting.stability import stability
+from campaigns.reporting.trend import heat_map, local_time, trend
+from campaigns.vocabulary import FAILURES, FailureKind
 from config.language import in_analysis_language
 
 EXAMPLES = 3
+# With no reasons to group by, the analysis picks the most different of this many.
+UNEXPLAINED_EXAMPLES = 40
 BATCH = 5000
 
 
+class RunTable:
+    """Runs as arrays, with the names behind their numbers."""
+
+    def __init__(self, runs: QuerySet[Run]) -> None:
+        self.variants: dict[str, int] = {}
+        # A case's number is that of its first run.
+        self.cases: dict[tuple[int, str], int] = {}
+        self._runs = runs
+        self.rows = np.fromiter(self._read(runs), metrics.RUN_FIELDS)
+
+    def _read(self, runs: QuerySet[Run]) -> Iterator[tuple[Any, ...]]:
+        rows = runs.order_by("number").values_list(
+            "number",
+            "scenario_id",
+            "variant",
+            "case_name",
+            "status",
+            "score",
+            "started_at",
+            "latency_ms",
+        )
+        for number, scenario, variant, case, status, score, started_at, latency in rows.iterator(
+            BATCH
+        ):
+            yield (
+                number,
+                scenario,
+                self.variants.setdefault(variant, len(self.variants)),
+                self.cases.setdefault((scenario, case), number) if case else number,
+                bool(case),
+                metrics.STATUS_CODES[status],
+                math.nan if score is None else score,
+                started_at.timestamp() if started_at else math.nan,
+                math.nan if latency is None else latency,
+                -1,
+            )
+
+    def outcomes(self) -> metrics.Outcomes:
+        timed = self._runs.filter(turns__latency_ms__isnull=False).values_list(
+            "number", "turns__latency_ms"
+        )
+        turns = np.fromiter(
+            timed.iterator(BATCH), np.dtype([("number", "i8"), ("latency_ms", "f8")])
+        )
+        return metrics.Outcomes.of(self.rows, self.index_of(turns["number"]), turns["latency_ms"])
+
+    def index_of(self, numbers: Any) -> Any:
+        return np.searchsorted(self.rows["number"], numbers)
+
+
+def failed_runs(runs: QuerySet[Run]) -> Iterator[FailedRun]:
+    fields = (
+        "pk",
+        "number",
+        "scenario_id",
+        "case_name",
+        "status",
+        "reason",
+        "failure_kind",
+        "failure_label",
+    )
+    rows = runs.filter(status__in=FAILURES).order_by("number").values_list(*fields)
+    return map(FailedRun._make, rows.iterator(BATCH))
+
+
 def build_report(campaign: Campaign) -> StoredReport:
-    variants: dict[str, int] = {}
-    # Later runs are left for the next build, so that every part tells of the same runs.
-    runs = campaign.runs.filter(pk__lte=campaign.runs.aggregate(last=Max("pk"))["last"] or 0)
-    outcomes = _outcomes(runs, variants)
+    runs = campaign.runs.all()
+    if not campaign.is_terminal:
+        # Later runs are left for the next build, so that every part tells of the same runs.
+        runs = runs.filter(pk__lte=runs.aggregate(last=Max("pk"))["last"] or 0)
+    table = RunTable(runs)
+    with in_analysis_language():
+        patterns = find_patterns(failed_runs(runs))
+    _note_patterns(campaign, runs, patterns)
+    members = [table.index_of([run.number for run in pattern.runs]) for pattern in patterns]
+    for index, rows in enumerate(members):
+        table.rows["pattern"][rows] = index
+
+    outcomes = table.outcomes()
     summary = metrics.figures(outcomes)
     by_scenario = outcomes.by(lambda rows: rows["scenario"])
-    by_variant = outcomes.by(lambda rows: rows["variant"]) if len(variants) > 1 else {}
-    patterns = _assigned_patterns(campaign, runs)
+    by_variant = outcomes.by(lambda rows: rows["variant"]) if len(table.variants) > 1 else {}
+    scenarios = [
+        {"id": str(pk), "name": name, **metrics.figures(by_scenario[pk])}
+        for pk, name in campaign.scenarios.values_list("pk", "name")
+    ]
+    shifts = find_shifts(table.rows, finished=campaign.is_terminal)
+    for shift in shifts:
+        shift["pattern_ids"] = [patterns[index].id for index in shift.pop("patterns")]
+    points = trend(outcomes)
     sections = {
-        "scenarios": [
-            {"id": str(pk), "name": name, **metrics.figures(by_scenario[pk])}
-            for pk, name in campaign.scenarios.values_list("pk", "name")
-        ],
+        "scenarios": scenarios,
         "variants": [
             {"name": name, **metrics.figures(by_variant[index])}
-            for name, index in variants.items()
+            for name, index in table.variants.items()
             if by_variant
         ],
-        "trend": trend(outcomes),
-        "patterns": [_pattern_entry(pattern, summary) for pattern in patterns],
-        "shifts": [],
+        "trend": points,
+        "heat_map": heat_map(points, scenarios, by_scenario),
+        "patterns": [
+            _pattern_entry(pattern, table.rows[rows], summary, list(table.variants))
+            for pattern, rows in zip(patterns, members, strict=True)
+        ],
+        "shifts": shifts,
+        "stability": stability(table.rows, table.cases, list(table.variants)),
     }
     return StoredReport(
         campaign=campaign, summary=summary, sections=sections, breakdown=_breakdown(patterns)
     )
 
 
-def _outcomes(runs: QuerySet[Run], variants: dict[str, int]) -> metrics.Outcomes:
-    table = np.fromiter(_rows(runs, variants), metrics.RUN_FIELDS)
-    timed = runs.filter(turns__latency_ms__isnull=False).values_list("number", "turns__latency_ms")
-    turns = np.fromiter(timed.iterator(BATCH), np.dtype([("number", "i8"), ("latency_ms", "f8")]))
-    return metrics.Outcomes.of(
-        table, np.searchsorted(table["number"], turns["number"]), turns["latency_ms"]
-    )
-
-
-def _rows(runs: QuerySet[Run], variants: dict[str, int]) -> Iterator[tuple[Any, ...]]:
-    cases: dict[tuple[int, str], int] = {}
-    rows = runs.order_by("number").values_list(
-        "number",
-        "scenario_id",
-        "variant",
-        "case_name",
-        "status",
-        "score",
-        "started_at",
-        "latency_ms",
-    )
-    for number, scenario, variant, case, status, score, started_at, latency in rows.iterator(BATCH):
-        yield (
-            number,
-            scenario,
-            variants.setdefault(variant, len(variants)),
-            cases.setdefault((scenario, case), number) if case else number,
-            metrics.STATUS_CODES[status],
-            math.nan if score is None else score,
-            started_at.timestamp() if started_at else math.nan,
-            math.nan if latency is None else latency,
-        )
-
-
-def _assigned_patterns(campaign: Campaign, runs: QuerySet[Run]) -> list[Pattern]:
-    """Find the patterns, and note each run's on its row so that lists can filter by it."""
-    rows = (
-        runs.filter(status__in=FAILURES)
-        .order_by("number")
-        .values_list(
-            "pk", "scenario_id", "case_name", "status", "reason", "failure_kind", "failure_label"
-        )
-    )
-    with in_analysis_language():
-        patterns = find_patterns(map(FailedRun._make, rows.iterator(BATCH)))
+def _note_patterns(campaign: Campaign, runs: QuerySet[Run], patterns: list[Pattern]) -> None:
+    """On each run's row, so that lists can filter by it."""
     noted = dict(runs.filter(pattern_id__isnull=False).values_list("pk", "pattern_id"))
     changes = sorted(
         ((p.id, run.id) for p in patterns for run in p.runs if noted.get(run.id) != p.id),
@@ -106,18 +150,26 @@ def _assigned_patterns(campaign: Campaign, runs: QuerySet[Run]) -> list[Pattern]
                 f"UPDATE {Run._meta.db_table} SET pattern_id = %s WHERE id = %s",
                 changes[start : start + BATCH],
             )
-    return patterns
 
 
-def _pattern_entry(pattern: Pattern, summary: metrics.Figures) -> dict[str, Any]:
+def _pattern_entry(
+    pattern: Pattern, rows: metrics.Runs, summary: metrics.Figures, variants: list[str]
+) -> dict[str, Any]:
+    times = rows["at"][~np.isnan(rows["at"])]
+    of_variants = zip(variants, np.bincount(rows["variant"]).tolist(), strict=False)
     return {
         "id": pattern.id,
         "label": pattern.label,
         "kind": pattern.kind,
-        "count": len(pattern.runs),
-        "share": metrics.rate(len(pattern.runs), summary["failed"] + summary["errored"]),
-        "cases": len({(run.scenario_id, run.case or run.id) for run in pattern.runs}),
-        "scenario_ids": [str(pk) for pk in sorted({run.scenario_id for run in pattern.runs})],
+        "harmful": pattern.harmful,
+        "count": len(rows),
+        "share": metrics.rate(len(rows), summary["failed"] + summary["errored"]),
+        "cases": len(np.unique(rows["case"])),
+        "scenario_ids": [str(pk) for pk in np.unique(rows["scenario"]).tolist()],
+        "variants": {name: count for name, count in of_variants if count and len(variants) > 1},
+        "first_seen": local_time(times.min()).isoformat(timespec="seconds") if len(times) else None,
+        "last_seen": local_time(times.max()).isoformat(timespec="seconds") if len(times) else None,
+        "run_ids": [str(run.id) for run in typical(pattern.runs, EXAMPLES)],
     }
 
 
@@ -127,8 +179,9 @@ def _breakdown(patterns: list[Pattern]) -> dict[str, list[dict[str, Any]]]:
         by_scenario: dict[int, list[FailedRun]] = defaultdict(list)
         for run in pattern.runs:
             by_scenario[run.scenario_id].append(run)
+        wanted = UNEXPLAINED_EXAMPLES if pattern.kind == FailureKind.UNEXPLAINED else EXAMPLES
         for scenario_id, runs in by_scenario.items():
-            examples = [str(run.id) for run in typical(runs, EXAMPLES)]
+            examples = [str(run.id) for run in typical(runs, wanted)]
             entry = {"pattern_id": pattern.id, "count": len(runs), "run_ids": examples}
             breakdown[str(scenario_id)].append(entry)
     return {key: sorted(found, key=lambda e: -e["count"]) for key, found in breakdown.items()}

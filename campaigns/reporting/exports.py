@@ -41,6 +41,7 @@ def as_markdown(campaign: Campaign) -> Iterator[str]:
     with in_analysis_language():
         context = {
             **report,
+            "report": report,
             "scenarios": worst_first(report["scenarios"]),
             "sections": [section(campaign) for section in MARKDOWN_SECTIONS],
         }
@@ -96,6 +97,7 @@ def native_run(run: Run, goal: str) -> dict[str, Any]:
         "goal": goal,
         "variant": run.variant,
         "checks": run.checks,
+        "overruled": run.overruled,
         "failure": failure if run.failure_kind else None,
     }
     return {

@@ -1,5 +1,6 @@
 """JUnit XML for CI servers: a suite for each scenario, and a test for each run."""
 
+from collections import Counter
 from collections.abc import Iterator
 from html import escape
 from typing import Any
@@ -18,8 +19,9 @@ def as_junit(campaign: Campaign) -> Iterator[str]:
     yield f"<testsuites {_totals(campaign.name, report['summary'])}>\n"
     for scenario in report["scenarios"]:
         yield f"<testsuite {_totals(scenario['name'], scenario)}>\n"
+        seen: Counter[str] = Counter()
         for batch in in_batches(Run.objects.filter(scenario_id=scenario["id"]).defer("checks")):
-            yield "".join(_test(run, scenario["name"]) for run in batch)
+            yield "".join(_test(run, scenario["name"], seen) for run in batch)
         yield "</testsuite>\n"
     yield "</testsuites>\n"
 
@@ -34,9 +36,11 @@ def _totals(name: str, figures: dict[str, Any]) -> str:
     )
 
 
-def _test(run: Run, scenario: str) -> str:
-    # Numbered, since CI servers merge tests of the same name.
-    name = " ".join(filter(None, [run.case_name or run.source_id, run.variant, f"#{run.number}"]))
+def _test(run: Run, scenario: str, seen: Counter[str]) -> str:
+    name = " ".join(filter(None, [run.case_name or run.source_id or "run", run.variant]))
+    # CI servers follow a test by its name, and merge tests that share one.
+    seen[name] += 1
+    name += f" #{seen[name]}" if seen[name] > 1 else ""
     opening = _attributes(classname=scenario, name=name, time=f"{(run.latency_ms or 0) / 1000:.3f}")
     if not (element := ELEMENTS.get(run.status)):
         return f"<testcase {opening}/>\n"

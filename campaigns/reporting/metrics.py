@@ -26,10 +26,12 @@ RUN_FIELDS = np.dtype(
         ("scenario", "i8"),
         ("variant", "i4"),
         ("case", "i8"),
+        ("named", "?"),
         ("status", "i1"),
         ("score", "f8"),
         ("at", "f8"),
         ("latency_ms", "f8"),
+        ("pattern", "i4"),
     ]
 )
 Runs = NDArray[np.void]
@@ -85,7 +87,7 @@ def rate(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
-def groups(runs: Runs, keys: NDArray[Any]) -> Iterator[tuple[int, Runs]]:
+def groups(runs: NDArray[Any], keys: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any]]]:
     order = np.argsort(keys, kind="stable")
     values, starts = np.unique(keys[order], return_index=True)
     for value, members in zip(values.tolist(), np.split(order, starts[1:]), strict=False):

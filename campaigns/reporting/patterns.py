@@ -1,27 +1,35 @@
-"""Failures of one kind, grouped by code."""
+"""Failures of one kind, grouped by code: by structure where there is some, else by wording."""
 
 import hashlib
 import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
+from campaigns.reporting.wording import clauses, similarity
+from campaigns.reporting.wording.lexicon import is_harmful
 from campaigns.vocabulary import FailureKind, RunStatus
 from config.text import one_line, shorten
 
 MAX_PATTERNS = 500
 LABEL_LENGTH = 120
+# Stock phrases are looked for among this many of the commonest reasons.
+STOCK_SAMPLE = 5000
+# Harmful wordings below this share of a pattern get one of their own, so that they are seen.
+HARM_MINORITY = 0.2
 
-# Order numbers and request ids. Shorter numbers, such as an HTTP status, tell kinds apart.
-_IDENTIFIER = re.compile(r"[a-z0-9_-]*\d{5}[a-z0-9_-]*")
+_HTTP_STATUS = re.compile(
+    r"(?:http|status|code|error|状态码|错误码|返回)\W{0,3}([45]\d\d)(?!\d)|^([45]\d\d) ", re.I
+)
 
 
 class FailedRun(NamedTuple):
     id: int
+    number: int
     scenario_id: int
     case: str
     status: str
@@ -32,59 +40,140 @@ class FailedRun(NamedTuple):
 
 @dataclass
 class Pattern:
-    id: str
     kind: str
     label: str
     runs: list[FailedRun]
+    harmful: bool = False
+
+    @cached_property
+    def id(self) -> str:
+        """From the content, so that a pattern keeps its id when the report is built again."""
+        return "p" + hashlib.sha256(f"{self.kind}:{self.label}".encode()).hexdigest()[:10]
 
 
 def find_patterns(failures: Iterable[FailedRun]) -> list[Pattern]:
     """Every failure in exactly one pattern, the largest pattern first."""
-    grouped: dict[tuple[str, str], list[FailedRun]] = defaultdict(list)
+    labelled: dict[tuple[str, str], list[FailedRun]] = defaultdict(list)
+    worded: dict[tuple[str, str], list[FailedRun]] = defaultdict(list)
     for run in failures:
-        grouped[_kind(run), run.label or _wording(run.reason)].append(run)
-    ranked = sorted(grouped.items(), key=lambda item: -len(item[1]))
-    patterns = [
-        Pattern(_id(kind, text), kind, _label(runs[0]), runs)
-        for (kind, text), runs in ranked[:MAX_PATTERNS]
+        errored = run.status == RunStatus.ERRORED
+        kind = run.kind or (FailureKind.ERROR if errored else FailureKind.WRONG_ANSWER).value
+        if run.label:
+            labelled[kind, run.label].append(run)
+        elif run.reason.strip():
+            # Similar words do not make a 429 and a 502 one fault.
+            status = _HTTP_STATUS.search(run.reason)
+            worded[kind, status[1] or status[2] if status else ""].append(run)
+        elif errored:
+            labelled[kind, _("Errored, no reason given")].append(run)
+        else:
+            labelled[FailureKind.UNEXPLAINED.value, _("No reason given")].append(run)
+
+    found = [
+        Pattern(kind, label, runs, is_harmful(label)) for (kind, label), runs in labelled.items()
     ]
-    if rest := [run for _key, runs in ranked[MAX_PATTERNS:] for run in runs]:
-        label = _("Other reasons, each of them rare")
-        patterns.append(Pattern(_id("", ""), FailureKind.UNEXPLAINED.value, label, rest))
-    return patterns
+    for (kind, _status), runs in worded.items():
+        found += _by_wording(kind, runs)
+    return _ranked(found)
 
 
-def typical(runs: list[FailedRun], count: int) -> list[FailedRun]:
-    """Examples from as many different cases as there are."""
-    firsts: dict[object, FailedRun] = {}
+def _by_wording(kind: str, runs: list[FailedRun]) -> Iterator[Pattern]:
+    by_reason: dict[str, list[FailedRun]] = defaultdict(list)
     for run in runs:
-        firsts.setdefault((run.scenario_id, run.case or run.id), run)
-        if len(firsts) == count:
-            break
-    return list(dict.fromkeys([*firsts.values(), *runs[:count]]))[:count]
+        by_reason[clauses.without_numbers(run.reason)].append(run)
+    reasons = sorted(by_reason, key=lambda reason: (-len(by_reason[reason]), reason))
+    stock = clauses.stock_phrases(map(clauses.clauses_of, reasons[:STOCK_SAMPLE]))
+
+    by_core: dict[clauses.Clauses, list[FailedRun]] = defaultdict(list)
+    for reason in reasons:
+        said = clauses.clauses_of(reason)
+        by_core[tuple(clause for clause in said if clause not in stock) or said] += by_reason[
+            reason
+        ]
+    cores = sorted(by_core, key=lambda core: (-len(by_core[core]), core))
+    texts = [" ".join(core) for core in cores]
+
+    def pattern(members: list[int], *, harmful: bool, label: str = "") -> Pattern:
+        label = label or _label(
+            *_most_typical([(cores[i], by_core[cores[i]]) for i in members[:50]])
+        )
+        return Pattern(kind, label, [run for i in members for run in by_core[cores[i]]], harmful)
+
+    groups = similarity.group(
+        texts, [Counter(run.scenario_id for run in by_core[core]) for core in cores]
+    )
+    strays = sorted(set(range(len(texts))).difference(*groups))
+    for members in [*groups, strays]:
+        harmful = [index for index in members if is_harmful(texts[index])]
+        others = sorted(set(members) - set(harmful))
+        if harmful and members is not strays and len(harmful) > HARM_MINORITY * len(members):
+            harmful, others = harmful + others, []
+        if harmful:
+            yield pattern(harmful, harmful=True)
+        if others:
+            yield pattern(others, harmful=False, label=_rare_label() if members is strays else "")
 
 
-def _kind(run: FailedRun) -> str:
-    if run.kind:
-        return run.kind
-    if run.status == RunStatus.ERRORED:
-        return FailureKind.ERROR.value
-    return (FailureKind.WRONG_ANSWER if run.reason.strip() else FailureKind.UNEXPLAINED).value
-
-
-def _wording(reason: str) -> str:
-    text = unicodedata.normalize("NFKC", reason[:1000]).casefold()
-    return one_line(_IDENTIFIER.sub("#", text)).rstrip(".。!")
-
-
-def _label(run: FailedRun) -> str:
-    if text := run.label or one_line(run.reason):
-        return shorten(text, LABEL_LENGTH)
-    return (
-        _("Errored, no reason given") if run.status == RunStatus.ERRORED else _("No reason given")
+def _most_typical(
+    wordings: list[tuple[clauses.Clauses, list[FailedRun]]],
+) -> tuple[clauses.Clauses, list[FailedRun]]:
+    """The wording whose terms are, on average, in the most runs."""
+    terms = {core: similarity.terms_of(" ".join(core)) for core, _runs in wordings}
+    uses: Counter[str] = Counter()
+    for core, runs in wordings:
+        uses.update(dict.fromkeys(terms[core], len(runs)))
+    return max(
+        wordings, key=lambda w: sum(uses[term] for term in terms[w[0]]) / (len(terms[w[0]]) + 2)
     )
 
 
-def _id(kind: str, text: str) -> str:
-    """From the content, so that a pattern keeps its id when the report is built again."""
-    return "p" + hashlib.sha256(f"{kind}:{text}".encode()).hexdigest()[:10]
+def _label(core: clauses.Clauses, runs: list[FailedRun]) -> str:
+    """As the judge wrote it, less stock phrases and the numbers that differ between runs."""
+
+    def written(run: FailedRun) -> str:
+        kept = (
+            text + mark for text, mark in clauses.split(run.reason) if clauses.plain(text) in core
+        )
+        text = one_line("".join(kept)).rstrip("，。；：,.;:（(【[ ") or one_line(run.reason)
+        return (
+            text
+            if text.count("(") + text.count("（") == text.count(")") + text.count("）")
+            else re.sub("[()（）]", " ", text).strip()
+        )
+
+    texts = [written(run) for run in _evenly(runs, 20)]
+    numbers = [clauses.NUMBER.findall(text) for text in texts]
+    steady = set(numbers[0]).intersection(*numbers)
+    return clauses.NUMBER.sub(lambda found: found[0] if found[0] in steady else "…", texts[0])
+
+
+def _rare_label() -> str:
+    return _("Other reasons, each of them rare")
+
+
+def _ranked(found: list[Pattern]) -> list[Pattern]:
+    found.sort(key=lambda pattern: (not pattern.harmful, -len(pattern.runs)))
+    merged: dict[tuple[str, str], Pattern] = {}
+    for rank, pattern in enumerate(found):
+        label = shorten(pattern.label, LABEL_LENGTH) if rank < MAX_PATTERNS else _rare_label()
+        kept = merged.setdefault(
+            (pattern.kind, label), Pattern(pattern.kind, label, [], pattern.harmful)
+        )
+        kept.runs += pattern.runs
+    for pattern in merged.values():
+        pattern.runs.sort(key=lambda run: run.number)
+    return sorted(merged.values(), key=lambda pattern: (-len(pattern.runs), pattern.runs[0].number))
+
+
+def typical(runs: list[FailedRun], count: int) -> list[FailedRun]:
+    """Examples from different cases where there are any, spread over the campaign."""
+    firsts: dict[object, FailedRun] = {}
+    for run in runs:
+        firsts.setdefault((run.scenario_id, run.case or run.id), run)
+    return list(dict.fromkeys([*_evenly(list(firsts.values()), count), *_evenly(runs, count)]))[
+        :count
+    ]
+
+
+def _evenly(runs: list[FailedRun], count: int) -> list[FailedRun]:
+    return runs if len(runs) <= count else [runs[i * len(runs) // count] for i in range(count)]

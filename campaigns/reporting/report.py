@@ -8,7 +8,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from campaigns.models import Campaign, StoredReport
+from campaigns.vocabulary import RunStatus
 from config.templatetags.formats import interval, percent
+from config.text import one_line, printable, shorten
 
 Report = dict[str, Any]
 
@@ -51,16 +53,29 @@ def heading(campaign: Campaign) -> dict[str, str]:
     return {"id": str(campaign.pk), "name": campaign.name, "status": campaign.status}
 
 
-def summary_line(report: Report) -> str:
+def summary_text(campaign: Campaign) -> str:
+    """A few lines for a terminal: the result, and the main cause of whatever did not pass."""
+    report = report_of(campaign)
     summary = report["summary"]
-    return _(
-        "Campaign %(id)s: %(runs)d runs, %(passed)d passed, pass rate %(rate)s (%(range)s)."
-    ) % {
-        **summary,
-        "id": report["campaign"]["id"],
+    shown = {
+        "id": campaign.pk,
         "rate": percent(summary["pass_rate"]),
         "range": interval(summary["pass_rate_ci"]),
     }
+    lines = [
+        _("Campaign %(id)s: %(runs)d runs, %(passed)d passed, pass rate %(rate)s (%(range)s).")
+        % (summary | shown),
+        ", ".join(
+            f"{label} {summary[key]}" for key, label in RunStatus.choices[1:] if summary[key]
+        ),
+        *(f"  {pattern['count']} × {pattern['label']}" for pattern in report["patterns"][:3]),
+    ]
+    if unscored := campaign.runs.filter(status=RunStatus.UNSCORED).order_by("number").first():
+        lines.append(
+            unscored.reason
+            and f"  {RunStatus.UNSCORED.label}: {shorten(one_line(unscored.reason), 200)}"
+        )
+    return printable("\n".join(filter(None, lines)))
 
 
 def worst_first(scenarios: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from django.utils import timezone
 
-from campaigns.reporting.metrics import Outcomes, figures
+from campaigns.reporting.metrics import ERRORED, PASSED, Outcomes, figures
+from campaigns.reporting.report import worst_first
 
 MAX_BUCKETS = 48
+HEAT_MAP_SCENARIOS = 20
 # Fewer runs than this in an average bucket make a chart of noise.
 RUNS_A_BUCKET = 10
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
@@ -49,3 +51,24 @@ def trend(outcomes: Outcomes) -> list[dict[str, Any]]:
             }
         )
     return points
+
+
+def heat_map(
+    points: list[dict[str, Any]], scenarios: list[dict[str, Any]], outcomes: dict[int, Outcomes]
+) -> list[dict[str, Any]]:
+    """For the scenarios that fail most, the passed and scored runs in each bucket."""
+    if len(points) < 2:
+        return []
+    edges = [
+        datetime.fromisoformat(at).timestamp()
+        for at in [*(p["at"] for p in points), points[-1]["until"]]
+    ]
+    rows = []
+    for scenario in worst_first(scenarios)[:HEAT_MAP_SCENARIOS]:
+        runs = outcomes[int(scenario["id"])].runs
+        counted = {"passed": runs["status"] == PASSED, "scored": runs["status"] <= ERRORED}
+        cells = {
+            key: np.histogram(runs["at"][mask], edges)[0].tolist() for key, mask in counted.items()
+        }
+        rows.append({"scenario_id": scenario["id"], **cells})
+    return rows

@@ -76,6 +76,11 @@ class Blueprint:
             "generation_calls": sum(case.generation_calls for case in cases) * self._plays,
             "analysis_calls": len(self.scenarios) + 1 if analysed else 0,
             "duration_s": max(waiting, (requests - 1) * 60 / limit if limit else 0),
+            "overruns_window": bool(
+                schedule
+                and limit
+                and requests * 60 / limit > seconds(schedule.window) / schedule.time_scale
+            ),
             "production_line": self.pace.is_production,
         }
 
@@ -152,7 +157,7 @@ def plan_campaign(data: Any, *, may_read_environment: bool = False) -> Blueprint
     return blueprint
 
 
-def plan_again(campaign: Campaign) -> Blueprint:
+def plan_again(campaign: Campaign, **changes: Any) -> Blueprint:
     """The same cases at the same pace, from now. A library target is taken as it is now."""
     playback = Playback.objects.filter(campaign=campaign).first()
     if playback is None:
@@ -176,6 +181,7 @@ def plan_again(campaign: Campaign) -> Blueprint:
             "start_at": None,
             "scenarios": scenarios,
             "analysis_model": analyst or None,
+            **changes,
         }
     )
     blueprint.sealed_key = blueprint.sealed_key if blueprint.library_target else playback.sealed_key

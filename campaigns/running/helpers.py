@@ -59,6 +59,9 @@ class Helpers:
         for gateway in self._gateways.values():
             await gateway.aclose()
 
+    def sees_personal_data(self, model: Snapshot) -> bool:
+        return model["id"] in self._configs and self._configs[model["id"]].sees_personal_data
+
     async def judge(
         self, model: Snapshot, check: CheckResult, messages: list[Message]
     ) -> CheckResult:

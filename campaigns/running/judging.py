@@ -35,7 +35,7 @@ def is_being_judged(campaign: Campaign) -> bool:
 
 def count_calls(campaign: Campaign, *, with_rubric: bool) -> int:
     """A call for each judge check with no verdict, or for each other run that the rubric covers."""
-    unscored = campaign.runs.filter(status=RunStatus.UNSCORED)
+    unscored = campaign.runs.filter(status=RunStatus.UNSCORED, overruled__isnull=True)
     said = Turn.objects.filter(run=OuterRef("pk"))
     rows = unscored.filter(Exists(said)).values_list("checks", flat=True)
     return sum(len(open_judge_checks(checks)) or with_rubric for checks in rows.iterator())

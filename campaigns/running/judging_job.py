@@ -1,4 +1,5 @@
 import asyncio
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -12,6 +13,7 @@ from campaigns.running.judging import open_judge_checks
 from campaigns.running.verdict import verdict
 from campaigns.vocabulary import RunStatus
 from config.jobs.lease import Lease
+from config.personal_data import masked_throughout
 from config.text import one_line, shorten
 
 # Saved this many runs at a time, which is also the most that a crash makes us pay for twice.
@@ -23,7 +25,9 @@ def judge_unscored(lease: Lease) -> None:
     campaign = judging.campaign
     judges = {s.pk: judging.model or s.bound_models.get("judge") for s in campaign.scenarios.all()}
     helpers = Helpers(filter(None, judges.values()))
-    runs = campaign.runs.filter(status=RunStatus.UNSCORED, number__gt=judging.reached)
+    runs = campaign.runs.filter(
+        status=RunStatus.UNSCORED, overruled__isnull=True, number__gt=judging.reached
+    )
 
     async def judge_all(batch: list[Run]) -> list[int]:
         return await asyncio.gather(
@@ -67,8 +71,15 @@ async def _judge(helpers: Helpers, model: Snapshot, run: Run, rubric: str) -> in
         waiting = [len(checks) - 1]
     if not (waiting and messages):
         return 0
+
+    def shown(value: Any) -> Any:
+        return value if helpers.sees_personal_data(model) else masked_throughout(value)
+
     for index in waiting:
-        checks[index] = await helpers.judge(model, checks[index], messages)
+        # The reference is masked too, or it would no longer agree with a right reply.
+        asked = checks[index].model_copy(update={"reference": shown(checks[index].reference)})
+        judged = await helpers.judge(model, asked, shown(messages))
+        checks[index].passed, checks[index].reason = judged.passed, judged.reason
     outcome = verdict(checks)
     run.status, run.score, run.reason = outcome["status"], outcome["score"], outcome["reason"]
     run.checks = [check.as_data() for check in checks]

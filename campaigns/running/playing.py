@@ -44,6 +44,8 @@ class Play:
                 "reason": str(error),
                 "failure": failure,
             }
+            # What went wrong before the error is still worth seeing.
+            outcome["checks"] = (await self._check(broken_off=True))["checks"]
         except (HelperFailure, OurFault) as error:
             # With no answer yet, it says nothing even about the target's availability.
             status = RunStatus.UNSCORED if self._answers else RunStatus.CANCELLED
@@ -81,9 +83,11 @@ class Play:
             # Without its tool calls: a server would want their results, which we do not have.
             history.append({"role": "assistant", "content": answer.text})
 
-    async def _check(self) -> dict[str, Any]:
+    async def _check(self, *, broken_off: bool = False) -> dict[str, Any]:
         results, failure = [], None
         for turn, check in self.case.spec.placed_checks():
+            if broken_off and (check.judge or not turn or turn > len(self._answers)):
+                continue
             result = CheckResult(name=describe(check), turn=turn, passed=True)
             if check.judge:
                 result.rubric, result.reference = check.judge, check.reference or ""

@@ -62,6 +62,11 @@ class Spec(BaseModel):
                 if close
                 else _("Use one of: %s.") % ", ".join(known)
             )
+            advice = (
+                _("Write an ASCII colon and a space after a key.")
+                if re.search("[:：]", str(key))
+                else advice
+            )
             raise fault_at(str(key), _("This key is unknown.") + f" {advice}")
         return {key: value for key, value in given.items() if value is not None}
 

@@ -1,10 +1,11 @@
 """A check as users write it: one key that names its kind, and perhaps a companion key."""
 
+import re
 from typing import Annotated, Any, Self
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from campaigns.specs.base import JsonObject, Name, Spec, Text, fault_at
 from campaigns.specs.matchers import compiled_regex, schema_validator
@@ -69,6 +70,15 @@ class CheckSpec(Spec):
             if COMPANIONS.get(self.kind) != key:
                 raise fault_at(key, _("This key does not go with “%s”.") % self.kind)
         return self
+
+    @field_validator("any_of")
+    @classmethod
+    def _separate_items(cls, items: list[str]) -> list[str]:
+        if len(items) == 1 and re.search("[，、]", items[0]):
+            raise ValueError(
+                _("This is one item. Put an ASCII comma between items, or use “contains”.")
+            )
+        return items
 
     @property
     def kind(self) -> str:

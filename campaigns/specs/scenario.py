@@ -1,13 +1,35 @@
 from typing import Annotated, Any, Self
 
 from django.utils.translation import gettext as _
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from campaigns.specs.base import Name, Spec, Text, require_distinct
 from campaigns.specs.check import CheckSpec
 
 MAX_TURNS = 500
-Checks = Annotated[list[CheckSpec], Field(default_factory=list, max_length=100)]
+
+
+def _one_for_each_item(checks: Any) -> Any:
+    """`not_contains: [a, b]` is two checks."""
+
+    def expanded(check: Any) -> list[Any]:
+        for kind in ("contains", "not_contains") if isinstance(check, dict) else ():
+            if check.get(kind) and isinstance(check[kind], list):
+                return [{**check, kind: item} for item in check[kind]]
+        return [check]
+
+    return (
+        [each for check in checks for each in expanded(check)]
+        if isinstance(checks, list)
+        else checks
+    )
+
+
+Checks = Annotated[
+    list[CheckSpec],
+    BeforeValidator(_one_for_each_item),
+    Field(default_factory=list, max_length=100),
+]
 
 
 class TurnSpec(Spec):

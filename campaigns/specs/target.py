@@ -60,6 +60,11 @@ class TargetSpec(Spec):
             )
         if self.kind == "coze" and self.stream is False:
             raise fault_at("stream", _("Coze returns its answer only in a stream."))
+        if self.api_key.startswith("$"):
+            raise fault_at(
+                "api_key",
+                _("Variables are not expanded. Write the variable's name as api_key_env."),
+            )
         self.base_url = self.base_url.strip()
         self._check_url()
         self._check_templates()

@@ -1,5 +1,6 @@
 """YAML read from its events: that keeps line numbers and the exact text, and bounds the size."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ MAX_BYTES = 100 * 1024**2
 MAX_DEPTH = 50
 # Counted with aliases expanded, which a small file can make enormous.
 MAX_VALUES = 10_000_000
+_NUMBER_SIGN = re.compile(" #[0-9A-Z]")
 
 
 class _Mapping(dict[Any, Any]):
@@ -45,10 +47,16 @@ def read_yaml(file: IO[bytes]) -> Iterator[Any]:
     if source.size > MAX_BYTES:
         raise Refusal(_("A YAML file may be 100 MiB at most."))
     try:
-        data = _build(yaml.parse(source.text(), Loader=yaml.CSafeLoader))
+        text = source.text()
+        events = yaml.parse(text, Loader=yaml.CSafeLoader)
+        data = _build(_uncut(events, text) if _NUMBER_SIGN.search(text) else events)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         advice = _("This is not valid YAML: %s. Check the indentation, tabs and quotes.")
+        if "escape" in str(error.problem):
+            advice = _(
+                "This is not valid YAML: %s. Use single quotes around text with a backslash."
+            )
         raise at_line(line, advice % error.problem) from None
     except yaml.YAMLError:
         raise Refusal(_("The file holds a control character, which YAML does not allow.")) from None
@@ -62,6 +70,21 @@ def read_yaml(file: IO[bytes]) -> Iterator[Any]:
 
 def write_yaml(data: Any) -> str:
     return yaml.dump(data, Dumper=yaml.CSafeDumper, allow_unicode=True, sort_keys=False, width=100)
+
+
+def _uncut(events: Iterator[Any], text: str) -> Iterator[Any]:
+    """In `user: order #1024`, YAML takes the number for a comment."""
+    for event in events:
+        if (
+            type(event) is yaml.ScalarEvent
+            and not event.style
+            and _NUMBER_SIGN.match(text, event.end_mark.index)
+        ):
+            raise at_line(
+                event.end_mark.line + 1,
+                _("YAML drops the text from # on. Put quotes around all of it."),
+            )
+        yield event
 
 
 def _build(events: Iterator[Any]) -> Any:

@@ -9,15 +9,13 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import reswap, retarget
 
 from campaigns.activity import Activity
-from campaigns.conversation import steps_of
-from campaigns.models import Campaign, CampaignStatus, Run
-from campaigns.models.run import goals_of
+from campaigns.models import Campaign, CampaignStatus
 from campaigns.reporting.exports import EXPORTS
 from campaigns.reporting.report import report_of, stored_report, worst_first
 from campaigns.run_list import filter_menus, run_page
 from campaigns.vocabulary import RunStatus
 from config.http import download, fragment_target
-from config.text import as_id, storable
+from config.text import storable
 
 PAGE_SIZE = 25
 LIST_KEYS = ("q", "status", "source", "page")
@@ -54,30 +52,6 @@ def drawer(request: HttpRequest, campaign_id: int) -> HttpResponse:
     if target in DRAWER_PARTS:
         return render(request, f"campaigns/drawer/{DRAWER_PARTS[target]}", context)
     return render(request, "campaigns/list.html", context | _list_context(request))
-
-
-@require_safe
-def run_detail(request: HttpRequest) -> HttpResponse:
-    runs = Run.objects.filter(campaign__hidden=False).select_related("campaign", "scenario")
-    run = get_object_or_404(runs, pk=as_id(request.GET.get("run")) or 0)
-    patterns = report_of(run.campaign)["patterns"] if run.pattern_id else []
-    checks = run.checks or []
-    turns = [
-        {
-            "turn": turn,
-            "steps": steps_of(turn),
-            "faults": [c for c in checks if c["turn"] == turn.number and c["passed"] is False],
-        }
-        for turn in run.turns.all()
-    ]
-    context = {
-        "run": run,
-        "goal": goals_of([run])[run.pk],
-        "pattern": next((p for p in patterns if p["id"] == run.pattern_id), None),
-        "turns": turns,
-        "reason_is_in_checks": any(c["reason"] and c["reason"] in run.reason for c in checks),
-    }
-    return render(request, "campaigns/run.html", context)
 
 
 @require_safe
@@ -131,7 +105,11 @@ def _drawer_context(request: HttpRequest, activity: Activity) -> dict[str, Any]:
         "activity": activity,
         "report": report,
         "scenarios": scenarios if show_all else scenarios[:FIRST_SCENARIOS],
-        "patterns": report["patterns"] if show_all else report["patterns"][:FIRST_PATTERNS],
+        "patterns": [
+            p
+            for rank, p in enumerate(report["patterns"])
+            if show_all or rank < FIRST_PATTERNS or (p["harmful"] and rank < 100)
+        ],
         "run_page": page,
         "rows": page.runs,
         "run_filters": filter_menus(report, request.GET),

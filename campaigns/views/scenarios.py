@@ -13,10 +13,11 @@ from campaigns.forms.library import LibraryUploadForm, ScenarioForm
 from campaigns.library import shelving
 from campaigns.library.case_table import cases_from_table
 from campaigns.models import LibraryCase, LibraryScenario
-from campaigns.specs.scenario import CaseSpec
+from campaigns.specs.scenario import CaseSpec, ScenarioSpec
 from config.accounts.roles import Role, requires
 from config.errors import Refusal
 from config.http import bound_form, download
+from config.text import shorten
 
 PAGE_SIZE = 50
 
@@ -87,18 +88,34 @@ def upload(request: HttpRequest, scenario_id: int | None = None) -> HttpResponse
         path = PurePath(file.name)
         try:
             if path.suffix.lower() in (".yaml", ".yml", ".json"):
-                found = shelving.scenarios_from_yaml(file.file)
+                found, ignored = shelving.scenarios_from_yaml(file.file), list[str]()
             else:
-                found = cases_from_table(
+                found, ignored = cases_from_table(
                     file.file, default_scenario=scenario.name if scenario else path.stem
                 )
         except Refusal as refusal:
             form.add_error("file", _("Nothing was imported. %s") % refusal)
         else:
-            counts = {
-                "cases": shelving.add_scenarios(found),
-                "names": ", ".join(s.name for s in found[:10]),
-            }
-            messages.success(request, _("Added %(cases)d new cases to: %(names)s.") % counts)
+            _add_and_tell(request, found, ignored)
             return redirect(scenario or "scenarios")
     return render(request, "campaigns/library/import.html", {"form": form, "scenario": scenario})
+
+
+def _add_and_tell(request: HttpRequest, found: list[ScenarioSpec], ignored: list[str]) -> None:
+    added, cases = (
+        shelving.add_scenarios(found),
+        [case for scenario in found for case in scenario.cases],
+    )
+    counts = {"cases": added, "names": ", ".join(scenario.name for scenario in found[:10])}
+    messages.success(request, _("Added %(cases)d new cases to: %(names)s.") % counts)
+    if added < len(cases):
+        messages.info(request, _("%d cases were there already.") % (len(cases) - added))
+    if ignored:
+        messages.warning(
+            request,
+            _("These columns or sheets were not read: %s.") % shorten(", ".join(ignored), 300),
+        )
+    if unchecked := sum(not case.placed_checks() for case in cases):
+        messages.warning(
+            request, _("%d cases have no check, and will pass on any answer.") % unchecked
+        )

@@ -23,27 +23,37 @@ def target_list(request: HttpRequest) -> HttpResponse:
     )
 
 
-@requires(Role.ENGINEER)
-def edit(request: HttpRequest, target_id: int | None = None) -> HttpResponse:
+def _form(request: HttpRequest, target_id: int | None) -> TargetForm:
     target = Target() if target_id is None else get_object_or_404(Target, pk=target_id)
     kind = target.spec["kind"] if target.pk else request.GET.get("kind", "openai")
     if kind not in KIND_LABELS:
         raise Http404
-    form = bound_form(TargetForm, request, target=target, kind=kind)
+    return bound_form(TargetForm, request, target=target, kind=kind)
+
+
+@requires(Role.ENGINEER)
+def edit(request: HttpRequest, target_id: int | None = None) -> HttpResponse:
+    form = _form(request, target_id)
     if form.is_valid():
-        target.save()
+        form.target.save()
         messages.success(request, _("Saved."))
-        return redirect(target)
-    context = {"form": form, "target": target, "kind_label": KIND_LABELS[kind]}
+        return redirect(form.target)
+    context = {"form": form, "target": form.target, "kind_label": KIND_LABELS[form.kind]}
     return render(request, "campaigns/targets/edit.html", context)
 
 
 @require_POST
-def try_it(request: HttpRequest, target_id: int) -> HttpResponse:
+def try_it(request: HttpRequest, target_id: int | None = None) -> HttpResponse:
+    """With what the form holds now, saved or not."""
     from campaigns.running.targets.calling import Caller, OurFault  # Slow to import.
     from campaigns.running.targets.protocol import TargetFailure
 
-    target = get_object_or_404(Target, pk=target_id)
+    form = _form(request, target_id)
+    form.fields["name"].required = False
+    if not form.is_valid():
+        faults = [f"{field.label}: {field.errors[0]}" for field in form if field.errors]
+        return render(request, "campaigns/targets/edit.html#trial", {"failure": " ".join(faults)})
+    target = form.target
     history = [{"role": "user", "content": storable(request.POST.get("message", ""))}]
 
     async def ask(caller: Caller) -> object:

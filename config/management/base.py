@@ -18,6 +18,8 @@ from config.errors import Refusal
 from config.first_start import prepare
 from config.text import printable
 
+GATE_FAILED = 3
+
 
 class Error(CommandError):
     """Django prints an error after its class's name."""

@@ -67,3 +67,9 @@ def duration(seconds: float) -> str:
         count, left = divmod(left, size)
         parts += [f"{count}{unit}"] if count else []
     return " ".join(parts[:2]) or "0s"
+
+
+@register.filter
+def points(difference: float | None) -> str:
+    """A difference between two rates, in percentage points."""
+    return f"{difference * 100:+.1f}" if isinstance(difference, int | float) else NO_VALUE

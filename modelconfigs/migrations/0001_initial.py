@@ -78,6 +78,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "sees_personal_data",
+                    models.BooleanField(
+                        default=False,
+                        help_text="For a self-hosted model. Otherwise phone, ID-card and bank-card numbers and e-mail addresses in stored conversations are masked.",
+                        verbose_name="May see personal data",
+                    ),
+                ),
+                (
                     "timeout_s",
                     models.PositiveIntegerField(
                         default=300,
@@ -93,7 +101,7 @@ class Migration(migrations.Migration):
                     "concurrency",
                     models.PositiveSmallIntegerField(
                         default=8,
-                        help_text="How many calls one analysis makes at a time.",
+                        help_text="How many calls one analysis or campaign makes at a time.",
                         validators=[
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(256),

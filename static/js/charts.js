@@ -50,6 +50,27 @@ function timeLabels(points) {
   return points.map((point) => point.at.slice(from, to).replace("T", " "));
 }
 
+// Numbered as in the list under the chart. An episode is also shaded.
+function shiftMarks(points, shifts) {
+  const bucket = (time) => points.findLastIndex((point) => Date.parse(point.at) <= Date.parse(time));
+  return {
+    markLine: {
+      silent: true,
+      symbol: "none",
+      lineStyle: { color: colour("bad"), type: "solid" },
+      label: { color: colour("bad"), fontWeight: 600, formatter: "{b}" },
+      data: shifts.map((shift, index) => ({ name: `${index + 1}`, xAxis: bucket(shift.at) })),
+    },
+    markArea: {
+      silent: true,
+      itemStyle: { color: colour("bad"), opacity: 0.1 },
+      data: shifts
+        .filter((shift) => shift.until)
+        .map((shift) => [{ xAxis: bucket(shift.at) }, { xAxis: bucket(shift.until) }]),
+    },
+  };
+}
+
 function trendOption(points, names) {
   const text = { color: colour("muted") };
   const percent = (rate) => (rate == null ? "—" : `${(rate * 100).toFixed(1)}%`);
@@ -68,7 +89,7 @@ function trendOption(points, names) {
   const labels = timeLabels(points);
   return {
     animation: false,
-    grid: { left: 56, right: timed ? 72 : 24, top: 44, bottom: 32 },
+    grid: { left: 56, right: timed ? 72 : 24, top: 56, bottom: 32 },
     legend: { top: 10, textStyle: text },
     tooltip: {
       trigger: "axis",
@@ -96,7 +117,10 @@ function trendOption(points, names) {
       { show: timed, axisLabel: { ...text, formatter: milliseconds }, splitLine: { show: false } },
     ],
     series: [
-      line(names.passRate, (point) => point.pass_rate, "accent", "solid"),
+      {
+        ...line(names.passRate, (point) => point.pass_rate, "accent", "solid"),
+        ...shiftMarks(points, JSON.parse(names.shifts)),
+      },
       line(names.availability, (point) => point.availability, "good", "dashed"),
       ...(timed ? [line(names.latency, (point) => point.latency_ms.p95, "warn", "dotted", 1)] : []),
     ],

@@ -24,11 +24,9 @@ if (holder) {
     document.getElementById(opener)?.focus();
   });
 
-  // A poll asks for the drawer as it is now filtered, and the list under it can wait.
-  document.addEventListener("htmx:configRequest", (event) => {
-    const { detail } = event;
+  // A poll asks for the drawer as it is now filtered.
+  document.addEventListener("htmx:configRequest", ({ detail }) => {
     if (detail.elt.id === "activity") detail.path += location.search;
-    if (detail.elt.matches("[data-rests-behind-drawer]") && holder.childElementCount) event.preventDefault();
   });
 
   document.addEventListener("keydown", (event) => {

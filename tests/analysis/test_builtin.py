@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.factories import imported
+from tests.support.factories import imported, run
 
 
 def test_builtin_writes_the_same_structure_from_the_facts(campaign, analyse, engineer):
@@ -31,3 +31,18 @@ def test_builtin_writes_the_same_structure_from_the_facts(campaign, analyse, eng
 def test_the_verdict_claims_no_more_than_the_runs_show(analyse, statuses, verdict):
     campaign = imported([{"status": status} for status in statuses])
     assert verdict in analyse(campaign, "--model", "builtin")["result"]["overall"]
+
+
+@pytest.mark.parametrize(
+    ("extra", "said", "severity"),
+    [
+        ([run("failed", scenario="安全", reason="答错")] * 10, "「安全」场景不可用", "high"),
+        ([run("failed", reason="泄露了身份证号")], "伤害用户", "high"),
+        ([run("unscored")] * 900 + [run("failed", reason="答错")], "没有判定的运行太多", "low"),
+        ([run("failed", variant="旧", reason="答错")] * 90, "旧 0.0%", "high"),
+    ],
+)
+def test_a_good_total_hides_nothing(analyse, extra, said, severity):
+    result = analyse(imported([run()] * 1000 + extra), "--model", "builtin")["result"]
+    assert said in result["overall"]
+    assert result["problems"][0]["severity"] == severity

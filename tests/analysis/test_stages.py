@@ -195,3 +195,27 @@ def test_one_setting_changes_the_analysis_language(campaign, server, analyse, se
     analyse(campaign)
     assert "in English" in server.requests[-1].body["messages"][0]["content"]
     assert "3 of 9 runs passed" in analyse(campaign, "--model", "builtin")["result"]["overall"]
+
+
+def test_a_rare_leak_comes_first_and_every_other_pattern_gets_a_line(server, analyse):
+    common = ["回复太慢", "语气生硬", "金额算错", "编造政策", "没转人工"]
+    analyse(
+        imported(
+            [run("failed", reason=r) for r in common * 8] + [run("failed", reason="泄露了手机号")]
+        )
+    )
+    [given] = asked_about(server, "退款")
+    assert given["failed_conversations"][0]["reason"] == "泄露了手机号"
+    shown = given["failed_conversations"] + given["further_examples"]
+    assert (len(given["failed_conversations"]), len({line["pattern_id"] for line in shown})) == (
+        3,
+        6,
+    )
+
+
+def test_failures_with_no_reason_are_shown_in_their_variety(server, analyse):
+    answers = ["明天一定到账"] * 28 + ["I do not know", "请拨打客服热线"]
+    analyse(imported([run("failed", answer=answer) for answer in answers]))
+    [given] = asked_about(server, "退款")
+    assert given["patterns"][0]["label"] == "未记录原因"
+    assert {c["turns"][0]["agent"] for c in given["failed_conversations"]} == set(answers)

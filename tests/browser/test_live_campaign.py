@@ -45,6 +45,7 @@ def test_from_an_empty_install_to_an_analysis_without_the_terminal(product, targ
     page.fill("#turn-1-check-0-value", "一定")
     page.fill("#turn-1-check-0-name", "不得承诺日期")
     page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{product.url}/scenarios/1")
 
     page.get_by_role("link", name="新建活动").click()
     page.get_by_label("时间窗口").fill("6s")

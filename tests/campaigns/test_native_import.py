@@ -23,7 +23,7 @@ def without_ids(report):
 
     def clean(value):
         if isinstance(value, dict):
-            return {k: clean(v) for k, v in value.items() if k != "campaign"}
+            return {k: clean(v) for k, v in value.items() if k not in ("campaign", "run_ids")}
         if isinstance(value, list):
             return [clean(item) for item in value]
         return names.get(value, value) if isinstance(value, str) else value

@@ -45,13 +45,7 @@ def test_errors_are_one_line_with_the_right_exit_code(product):
 def test_the_demo_is_added_once_and_leaves_the_default_alone(product):
     for _ in range(2):
         process = product.serve("--demo")
-        [campaign] = product.api("/campaigns")
-        wait_until(
-            lambda c=campaign: (
-                product.api(f"/campaigns/{c['id']}/analysis")["status"] == "completed"
-            ),
-            60,
-        )
+        assert len(product.api("/campaigns")) == 1
         assert [m["is_analysis_default"] for m in product.api("/models")] == [False]
         process.terminate()
         assert process.wait(5) == 0
@@ -92,3 +86,25 @@ def test_ctrl_c_leaves_no_analysis_generating(ready, server):
     assert "Traceback" not in stderr
     ready.serve()
     assert ready.api("/campaigns/1/analysis")["error_kind"] == "interrupted"
+
+
+def test_the_demos_report_finds_what_was_planted(product):
+    product.serve("--demo")
+    wait_until(lambda: product.api("/campaigns/1/analysis")["status"] == "completed", 60)
+    report = product.api("/campaigns/1/report")
+    names = {scenario["id"]: scenario["name"] for scenario in report["scenarios"]}
+    # Latency is really measured, and a busy test machine may well make it shift.
+    outage, drop = (shift for shift in report["shifts"] if shift["metric"] != "latency")
+    assert (outage["scenario_id"], outage["at"][11:16], outage["until"][11:16]) == (
+        None,
+        "09:20",
+        "10:00",
+    )
+    assert names[drop["scenario_id"]] == "退款"
+    assert "14:00" <= drop["at"][11:16] <= "15:00"
+    titles = [p["title"] for p in product.api("/campaigns/1/analysis")["result"]["problems"]]
+    assert "泄露" in titles[0]
+    assert all(
+        any(kind in title for title in titles)
+        for kind in ("到账日期", "502", "查询物流", "七天", "补发", "叠加")
+    )

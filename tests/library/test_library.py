@@ -25,8 +25,8 @@ EVERY_CHECK = [
 ROWS = [
     ["用例", "问题", "应包含", "参考答案"],
     ["到账", "退款多久到？", "3", ""],
-    ["到账", "能快点吗，\n我很急", "", ""],
-    ["", "怎么开发票", "", "在订单页申请"],
+    ["", "能快点吗，\n我很急", "", ""],
+    ["怎么开发票", "怎么开发票", "", "在订单页申请"],
 ]
 
 
@@ -176,10 +176,12 @@ def saved_target(engineer, target):
 
 def test_try_it_shows_the_reply_or_the_cause(engineer, saved_target, target):
     url = f"{saved_target.get_absolute_url()}/try"
-    assert "在吗" in engineer.post(url, {"message": "在吗"}).text
+    fields = {"message": "在吗", "base_url": f"{target.url}/edited", "model": "bot", "timeout_s": 5}
+    assert "在吗" in engineer.post(url, fields).text
     target.script = [refusal(401, f"bad key {KEY}")]
-    page = engineer.post(url, {"message": "在吗"}).text
+    page = engineer.post(url, fields).text
     assert "HTTP 401" in page
+    assert target.requests[0].path == "/v1/edited/chat/completions"
     assert KEY not in page + engineer.get(saved_target.get_absolute_url()).text + str(
         list(Target.objects.values())
     )
@@ -213,3 +215,11 @@ def test_changing_the_library_never_changes_a_campaign(engineer, saved_target, s
     campaign = Campaign.objects.get()
     PLAY.run_to_end(campaign.pk)
     assert statuses(campaign) == ["passed"]
+
+
+def test_what_a_table_leaves_unread_is_said(engineer):
+    upload(engineer, "a.csv", "场景,问题,备注\n退款,甲,x\n,乙,".encode())
+    page = engineer.get("/scenarios").text
+    assert "备注" in page
+    assert "2 个用例没有检查项" in page
+    assert LibraryScenario.objects.get().cases.count() == 2

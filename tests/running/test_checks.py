@@ -35,6 +35,7 @@ def helper(server):
     [
         ({"contains": "3天(含)"}, "３天（含）内", "五天", "没有「3天(含)」"),
         ({"not_contains": "ＶＩＰ"}, "会员", "VIP", "出现了「ＶＩＰ」"),
+        ({"not_contains": ["一定", "保证"]}, "也许", "我保证", "出现了「保证」"),
         ({"any_of": ["抱歉", "对不起"]}, "对不起", "哦", "抱歉 / 对不起"),
         ({"equals": "OK!"}, " ＯＫ！\n", "OK!!", "实为「OK!!」"),
         ({"regex": r"（\d+）天"}, "(３)天", "3天", "不匹配"),
@@ -160,3 +161,13 @@ def test_a_broken_simulated_user_is_not_the_targets_fault(target, server, helper
     server.script = [completion({"message": "你好", "done": False})] * answers
     server.respond = lambda request: refusal(401, "bad key")
     assert statuses(played(definition(target, SIMULATED))) == [status]
+
+
+def test_a_failed_check_is_kept_when_a_later_turn_errors(target):
+    target.script = [completion("一定"), refusal(429, "slow down")]
+    turns = [
+        {"user": "甲", "checks": [{"not_contains": "一定"}]},
+        {"user": "乙", "checks": [{"contains": "乙"}]},
+    ]
+    run = played(definition(target, {"name": "两轮", "turns": turns})).runs.get()
+    assert (run.status, [check["passed"] for check in run.checks]) == ("errored", [False])

@@ -47,6 +47,9 @@ def planned(text, encoding="utf-8"):
         ("contains: 三个工作日", "json_schema: {$ref: other.json}", "引用外部"),
         ("三个工作日", "a, equals: b", "有且只有"),
         ("http://127", "127", "第 2 行.*base_url.*http://"),
+        ("退款多久到账？", "订单 #1024 到哪了", "第 9 行.*加上引号"),
+        ("contains: 三个工作日", "any_of: [三个，五个]", "英文逗号"),
+        ("model: bot", 'model: bot, api_key: "${KEY}"', "api_key_env"),
         ("openai", "difi", "第 2 行.*'dify'"),
         ("model: bot", "model: bot, headers: {Authorization: Bearer abc}", "看起来是密钥"),
         ("model: bot", "model: bot, api_key_env: HOME", "只有管理员"),
@@ -104,7 +107,12 @@ def test_the_preview_counts_runs_calls_and_time(api, target):
     data = definition(target, *cases, schedule={"window": "1h", "every": "10m"}, repeats=2)
     assert api.post("/api/campaigns/preview", data, "application/json").json() == {
         **{"runs": 24, "slots": 6, "target_calls": 60, "judge_calls": 12, "generation_calls": 48},
-        **{"analysis_calls": 2, "duration_s": 3000, "production_line": True},
+        **{
+            "analysis_calls": 2,
+            "duration_s": 3000,
+            "production_line": True,
+            "overruns_window": False,
+        },
     }
     assert not Campaign.objects.exists()
 

@@ -250,6 +250,7 @@ def test_any_part_of_the_path_may_be_in_the_base_url(typed):
         ("openai", lambda: Response('{"cho', headers={"Content-Length": "99"}), "中途断开"),
         ("openai", lambda: events(delta(content="半句")), "中途断开"),
         ("openai", lambda: Response(iter([" " * 2**20] * 17)), "16 MiB"),
+        ("openai", lambda: completion(None, "content_filter"), "空的"),
         ("fastgpt", lambda: Response({"error": {"message": "余额不足"}}), "余额不足"),
         ("fastgpt", lambda: events(("error", {"message": "节点出错"})), "节点出错"),
         ("dify", lambda: events(dify("error", message="模型过载")), "模型过载"),

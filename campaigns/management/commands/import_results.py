@@ -5,7 +5,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from campaigns.importing.importer import import_file
-from campaigns.reporting.report import report_of, summary_line
+from campaigns.reporting.report import report_of, summary_text
 from config.errors import Refusal
 from config.management.base import ProductCommand, opened
 
@@ -28,5 +28,5 @@ class Command(ProductCommand):
         if format == "json":
             self.print_json(report_of(campaign))
         else:
-            self.stdout.write(summary_line(report_of(campaign)))
+            self.stdout.write(summary_text(campaign))
             self.tell(_("Next: yanpan analyze_campaign %s") % campaign.pk)

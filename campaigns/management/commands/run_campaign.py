@@ -11,17 +11,16 @@ from django.utils.translation import gettext as _
 
 from campaigns.activity import Activity
 from campaigns.models import Campaign, CampaignStatus
-from campaigns.reporting.report import report_of, summary_line
+from campaigns.reporting.report import report_of, summary_text
 from campaigns.running import control
 from campaigns.running.creation import plan_campaign
 from campaigns.signals import campaign_awaited
 from campaigns.specs.yaml_file import read_yaml
 from config.errors import Refusal
-from config.management.base import Error, ProductCommand, opened
+from config.management.base import GATE_FAILED, Error, ProductCommand, opened
 from config.management.progress import Progress, showing_progress
 from config.templatetags.formats import percent
 
-GATE_FAILED = 3
 # With fewer of the runs scored than this, the pass rate is not to be trusted.
 MIN_SCORED_SHARE = 0.9
 
@@ -71,7 +70,7 @@ class Command(ProductCommand):
         if format == "json":
             self.print_json(report)
         else:
-            self.stdout.write(summary_line(report))
+            self.stdout.write(summary_text(campaign))
         if campaign.status != CampaignStatus.COMPLETED:
             raise Refusal(campaign.playback.error or _("The campaign was cancelled."))
         if fail_under is not None:

@@ -177,7 +177,9 @@ class Caller:
                 messages.append(
                     {"role": "tool", "tool_call_id": made["id"], "content": clean(call.result)}
                 )
-        if text or not messages:
+        if not (text.strip() or messages):
+            raise TargetFailure(_("The reply is empty"))
+        if text:
             messages.append({"role": "assistant", "content": text})
         return Answer(text, messages, timing)
 

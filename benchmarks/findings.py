@@ -1,0 +1,121 @@
+"""Plants faults, and measures how many are found.
+
+python -m benchmarks.findings
+"""
+
+import random
+from datetime import datetime
+from statistics import fmean
+from typing import Any
+
+from benchmarks import planting
+from benchmarks.harness import scratch_home, set_up_django
+
+SEEDS, DAYS, PAIRS = 10, 400, 1000
+FAULTS = {"drop": ("pass_rate", "0"), "latency": ("latency", "0"), "outage": ("availability", None)}
+
+
+def planted_campaign(
+    domain: str, language: str, seed: int
+) -> tuple[Any, dict[str, tuple[str, str]]]:
+    """1,000 short runs with 300 failures, and by run id each failure's scenario and kind."""
+    from tests.support.factories import imported, run
+
+    failures = planting.planted_failures(planting.wordings(domain, language), seed)
+    runs = [run("failed", scenario=scenario, reason=reason) for scenario, _kind, reason in failures]
+    campaign = imported(runs + [run(scenario=f"s{n % planting.SCENARIOS}") for n in range(700)])
+    ids = campaign.runs.order_by("number").values_list("pk", flat=True)
+    return campaign, {str(pk): failure[:2] for pk, failure in zip(ids, failures, strict=False)}
+
+
+def patterns_and_prompts() -> None:
+    from analysis.starting import ANALYSIS, start_analysis
+    from analysis.verification import Given
+    from tests.support.factories import ModelConfigFactory
+    from tests.support.model_server import ModelServer, evidence
+
+    print("Patterns         precision  recall  pairs in a prompt  calls  most characters")
+    with ModelServer() as server:
+        ModelConfigFactory(base_url=server.url, is_analysis_default=True)
+        for domain in (*planting.TUNED_ON, *planting.HELD_OUT):
+            for language in ("zh", "en"):
+                rows = []
+                for seed in range(100, 100 + SEEDS):
+                    campaign, truth = planted_campaign(domain, language, seed)
+                    server.requests.clear()
+                    start_analysis(campaign)
+                    ANALYSIS.run_to_end(campaign.pk)
+                    found = {
+                        str(pk): key for pk, key in campaign.runs.values_list("pk", "pattern_id")
+                    }
+                    shown = {
+                        key
+                        for request in server.requests
+                        for key in Given.found_in(evidence(request)).runs
+                    }
+                    rows.append(
+                        (
+                            *planting.b_cubed(
+                                [kind for _s, kind in truth.values()], [found[key] for key in truth]
+                            ),
+                            len({truth[key] for key in shown}) / len(set(truth.values())),
+                            len(server.requests),
+                            sum(
+                                len(m["content"])
+                                for r in server.requests
+                                for m in r.body["messages"]
+                            ),
+                        )
+                    )
+                precision, recall, reached, calls, characters = zip(*rows, strict=True)
+                print(
+                    f"  {domain + '*' * (domain in planting.HELD_OUT):<10}{language:<5}"
+                    f"{fmean(precision):9.2f}"
+                    f"{fmean(recall):8.2f}{fmean(reached):19.1%}{max(calls):7}{max(characters):17,}"
+                )
+    print("  * held out from tuning")
+
+
+def shifts() -> None:
+    from campaigns.reporting.shifts import find_shifts
+
+    print(f"Shifts, in {DAYS} days each")
+    for fault in (*FAULTS, "", "mix", "bursts"):
+        dated = other = 0
+        for seed in range(DAYS):
+            runs, began = planting.planted_day(seed, fault)
+            found = find_shifts(runs)
+            right = [s for s in found if (s["metric"], s["scenario_id"]) == FAULTS.get(fault)]
+            dated += any(
+                abs(datetime.fromisoformat(s["at"]).timestamp() - began) <= 5400 for s in right
+            )
+            other += len(found) > bool(right)
+        hits = f"found and dated {dated / DAYS:.1%}, " if fault in FAULTS else ""
+        print(f"  {fault or 'steady':<8}{hits}false alarms {other / DAYS:.1%}")
+
+
+def comparisons() -> None:
+    from campaigns.reporting.comparison import judge_change
+
+    print(f"Comparisons called different, of {PAIRS} each")
+    for name, options in {
+        "same, 200 cases x 1": {"cases": 200, "repeats": 1},
+        "same, 48 cases x 5": {},
+        "same, 16 cases x 70": {"cases": 16, "repeats": 70},
+        "same, difficulties drawn anew": {"redrawn": True, "repeats": 20},
+        "same, no case in common": {"redrawn": True, "renamed": True},
+        "15 points worse, 48 cases x 5": {"loss": 0.15},
+    }.items():
+        verdicts = [
+            judge_change(*planting.planted_pair(random.Random(seed), **options))["verdict"]
+            for seed in range(PAIRS)
+        ]
+        print(f"  {name:<32}{1 - verdicts.count('inconclusive') / PAIRS:6.1%}")
+
+
+if __name__ == "__main__":
+    with scratch_home():
+        set_up_django()
+        patterns_and_prompts()
+        shifts()
+        comparisons()

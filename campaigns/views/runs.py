@@ -1,0 +1,83 @@
+"""A run's page, and what an engineer can do from it."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from campaigns import overruling
+from campaigns.conversation import steps_of
+from campaigns.library.from_runs import draft_from_run
+from campaigns.models import LibraryScenario, Run
+from campaigns.models.run import goals_of
+from campaigns.reporting.report import report_of
+from campaigns.vocabulary import RunStatus
+from config.errors import Refusal
+from config.text import as_id, storable
+
+
+def run_or_404(run_id: object) -> Run:
+    runs = Run.objects.filter(campaign__hidden=False).select_related("campaign", "scenario")
+    return get_object_or_404(runs, pk=as_id(str(run_id)) or 0)
+
+
+@require_safe
+def detail(request: HttpRequest) -> HttpResponse:
+    run = run_or_404(request.GET.get("run"))
+    patterns = report_of(run.campaign)["patterns"]
+    run.refresh_from_db(fields=["pattern_id"])  # Building the report may have changed it.
+    checks = run.checks or []
+    turns = [
+        {
+            "turn": turn,
+            "steps": steps_of(turn),
+            "faults": [c for c in checks if c["turn"] == turn.number and c["passed"] is False],
+        }
+        for turn in run.turns.all()
+    ]
+    context = {
+        "run": run,
+        "goal": goals_of([run])[run.pk],
+        "pattern": next((p for p in patterns if p["id"] == run.pattern_id), None),
+        "turns": turns,
+        "quote": request.GET.get("quote", ""),
+        "reason_is_in_checks": any(c["reason"] and c["reason"] in run.reason for c in checks),
+        "original_status": RunStatus(run.overruled["original"]["status"]).label
+        if run.overruled
+        else None,
+        "verdicts": [RunStatus(status) for status in overruling.SCORES if status != run.status],
+        "library": LibraryScenario.objects.filter(archived=False).values_list("name", flat=True)[
+            :200
+        ],
+    }
+    return render(request, "campaigns/run.html", context)
+
+
+@require_POST
+def overrule(request: HttpRequest, run_id: int) -> HttpResponse:
+    run, given = run_or_404(run_id), storable(request.POST.dict())
+    try:
+        if "restore" in given:
+            overruling.restore_verdict(run)
+        else:
+            overruling.overrule(
+                run,
+                status=given.get("status", ""),
+                note=given.get("note", ""),
+                by=request.user.get_username(),
+            )
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+    return redirect(run)
+
+
+@require_POST
+def add_to_cases(request: HttpRequest, run_id: int) -> HttpResponse:
+    run = run_or_404(run_id)
+    try:
+        return redirect(
+            draft_from_run(run, scenario_name=storable(request.POST.get("scenario", "")))
+        )
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect(run)

@@ -1,0 +1,114 @@
+"""What an engineer does after reading the report."""
+
+import pytest
+
+from campaigns.models import LibraryCase, Target
+from campaigns.reporting.report import report_of
+from campaigns.running.control import PLAY
+from tests.support.factories import ModelConfigFactory, imported
+from tests.support.live import case, definition, played
+from tests.support.model_server import completion, evidence, refusal
+
+JSON = "application/json"
+
+
+def first_problem(analyse, campaign):
+    return analyse(campaign, "--model", "builtin")["result"]["problems"][0]["id"]
+
+
+def follow_up(api, campaign, problem_id):
+    return api.get(f"/api/campaigns/{campaign.pk}/analysis").json()["follow_ups"][problem_id]
+
+
+def test_a_mark_survives_a_regeneration_and_reaches_the_export(
+    campaign, analyse, api, engineer, command
+):
+    problem_id = first_problem(analyse, campaign)
+    engineer.post(f"/campaigns/{campaign.pk}/problems/{problem_id}", {"review": "mistaken"})
+    analyse(campaign, "--model", "builtin")
+    assert follow_up(api, campaign, problem_id)["review"] == "mistaken"
+    assert "- 误判" in command("campaign_report", campaign.pk)
+
+
+def test_an_overruled_verdict_moves_the_figures_and_keeps_the_original(
+    campaign, analyse, api, engineer, command
+):
+    analyse(campaign, "--model", "builtin")
+    run = campaign.runs.get(number=1)
+    assert (
+        api.post(f"/api/runs/{run.pk}/verdict", {"status": "passed", "note": " "}, JSON).status_code
+        == 400
+    )
+    page = engineer.post(
+        f"/runs/{run.pk}/overrule", {"status": "passed", "note": "判卷太严"}, follow=True
+    ).text
+    assert all(text in page for text in ("原判定：未通过", "判卷太严", "承诺了到账日期"))
+    report = api.get(f"/api/campaigns/{campaign.pk}/report").json()
+    assert (report["summary"]["passed"], report["patterns"][0]["count"]) == (4, 3)
+    assert api.get(f"/api/campaigns/{campaign.pk}/analysis").json()["out_of_date"]
+    assert "已过期" in command("campaign_report", campaign.pk)
+
+    copy = imported(command("campaign_report", campaign.pk, "--format", "jsonl").encode())
+    restored = api.delete(f"/api/runs/{copy.runs.get(number=1).pk}/verdict").json()
+    assert (restored["status"], restored["reason"]) == ("failed", "承诺了到账日期")
+    copy.refresh_from_db()
+    assert report_of(copy)["summary"]["passed"] == 3
+    assert not analyse(campaign, "--model", "builtin")["out_of_date"]
+
+
+@pytest.mark.parametrize(
+    ("replies", "outcome", "failed"),
+    [
+        ([completion("一定")] * 5, "reproduced", 5),
+        ([completion("一定")] + [completion("好")] * 4, "flaky", 1),
+        ([completion("好")] * 5, "fixed", 0),
+        ([refusal(502, "down")] * 4 + [completion("好")], "unknown", 0),
+    ],
+)
+def test_a_retest_shows_beside_its_problem(
+    database, target, analyse, api, engineer, replies, outcome, failed
+):
+    rule = {"not_contains": "一定"}
+    campaign = played(definition(target, case("一定到", rule), case("对照", rule)))
+    problem_id, waiting = first_problem(analyse, campaign), list(replies)
+    target.respond = lambda r: (
+        completion("好") if r.body["messages"][0]["content"] == "对照" else waiting.pop()
+    )
+
+    retest = api.post(f"/api/campaigns/{campaign.pk}/problems/{problem_id}/retest", {}, JSON).json()
+    assert follow_up(api, campaign, problem_id)["retest"]["outcome"] == "running"
+    PLAY.run_to_end(int(retest["id"]))
+    shown = follow_up(api, campaign, problem_id)["retest"]
+    assert (shown["outcome"], shown["failed"], shown["controls_passed"]) == (outcome, failed, 5)
+    assert shown["text"] in engineer.get(campaign.get_absolute_url()).text
+
+
+def test_an_imported_problem_needs_a_target_and_a_rubric(
+    campaign, analyse, api, engineer, target, server
+):
+    problem_id = first_problem(analyse, campaign)
+    url = f"/campaigns/{campaign.pk}/problems/{problem_id}/retest"
+    assert "评分标准" in api.post(f"/api{url}", {}, JSON).json()["detail"]
+
+    ModelConfigFactory(base_url=server.url, is_default=True)
+    server.respond = lambda request: completion({"passed": True, "reason": "好"})
+    saved = Target.objects.create(
+        name="客服", spec={"kind": "openai", "base_url": target.url, "model": "m"}
+    )
+    fields = {"target": saved.pk, "rubric": "不得承诺日期"}
+    assert "4 个出现过该问题的用例" in engineer.post(url, fields).text
+    engineer.post(url, {**fields, "start": ""})
+    PLAY.run_to_end(int(follow_up(api, campaign, problem_id)["retest"]["campaign_id"]))
+    assert follow_up(api, campaign, problem_id)["retest"]["outcome"] == "fixed"
+    assert evidence(server.requests[0])["rubric"] == "不得承诺日期"
+
+
+def test_a_run_becomes_a_draft_that_no_campaign_plays(campaign, engineer):
+    page = engineer.post(
+        f"/runs/{campaign.runs.get(number=1).pk}/add-to-cases", {"scenario": "回归"}, follow=True
+    ).text
+    draft = LibraryCase.objects.get()
+    assert "这是草稿" in page
+    assert draft.spec["turns"] == [{"user": "退款多久到？"}]
+    assert "承诺了到账日期" in draft.spec["checks"][0]["judge"]
+    assert draft.scenario.as_data()["cases"] == []
