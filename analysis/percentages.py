@@ -18,6 +18,14 @@ _CONFIDENCE = re.compile(
     r"95\s*%\s*(?:的)?\s*(?:置信|区间|wilson|ci\b|confidence|interval)|(?:置信度|置信水平)\D{0,3}95\s*%",
     re.I,
 )
+_ABOUT_AN_INTERVAL = re.compile(
+    r"区间|置信|[上下][限界]|范围|之间|interval|\bci\b|bound|between"
+    r"|[\d%％]\s*(?:[-–—~～至到]|to)\s*\d",
+    re.I,
+)
+_ABOUT_REPEATS = re.compile(
+    r"pass[_^@]?[k\d]|重复|连续|稳定|[全都均]部?通过|每次|repeat|times|in a row|consisten", re.I
+)
 _SENTENCE = re.compile(r".+?(?:[。！？；!?;]+[”」』\"')）]*|\.(?=\s)|\n|$)\s*", re.DOTALL)
 _NUMERALS = {character: value for value, character in enumerate("零一二三四五六七八九")} | {"两": 2}
 
@@ -44,13 +52,14 @@ def matches(claim: str, rates: Collection[float]) -> bool:
     )
 
 
-def rates_in(figures: dict[str, Any]) -> set[float]:
-    rates = [
-        figures["pass_rate"],
-        figures["availability"],
-        *(figures["pass_rate_ci"] or ()),
-        *figures["pass_k"].values(),
-    ]
+def rates_in(figures: dict[str, Any], sentence: str) -> set[float]:
+    """Interval bounds and pass^k count only where the sentence speaks of them.
+
+    Otherwise there would be so many rates that almost any number matched one by chance.
+    """
+    rates = [figures["pass_rate"], figures["availability"]]
+    rates += figures["pass_rate_ci"] or () if _ABOUT_AN_INTERVAL.search(sentence) else ()
+    rates += figures["pass_k"].values() if _ABOUT_REPEATS.search(sentence) else ()
     return {rate for rate in rates if rate is not None}
 
 

@@ -129,7 +129,7 @@ class Checker:
                     else named or scenario_ids
                 )
                 rates = self._rates(
-                    about, self._given.patterns if pattern_ids is None else pattern_ids
+                    sentence, about, self._given.patterns if pattern_ids is None else pattern_ids
                 )
                 if not all(
                     percentages.matches(c, rates) or _is_quoted(c, sentence, examples)
@@ -141,7 +141,7 @@ class Checker:
         return "".join(kept).strip()
 
     def _rates(
-        self, scenario_ids: Collection[str], pattern_ids: Collection[str | None]
+        self, sentence: str, scenario_ids: Collection[str], pattern_ids: Collection[str | None]
     ) -> set[float]:
         facts, report = self._facts, self._facts.report
         groups = [
@@ -149,7 +149,7 @@ class Checker:
             *report["variants"],
             *(facts.by_id[key] for key in scenario_ids),
         ]
-        rates = {rate for figures in groups for rate in percentages.rates_in(figures)}
+        rates = {rate for figures in groups for rate in percentages.rates_in(figures, sentence)}
         rates |= {pattern["share"] for key, pattern in facts.patterns.items() if key in pattern_ids}
         rates |= {
             entry["count"] / failures(facts.by_id[key])

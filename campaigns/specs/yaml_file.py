@@ -75,11 +75,7 @@ def write_yaml(data: Any) -> str:
 def _uncut(events: Iterator[Any], text: str) -> Iterator[Any]:
     """In `user: order #1024`, YAML takes the number for a comment."""
     for event in events:
-        if (
-            type(event) is yaml.ScalarEvent
-            and not event.style
-            and _NUMBER_SIGN.match(text, event.end_mark.index)
-        ):
+        if getattr(event, "style", None) == "" and _NUMBER_SIGN.match(text, event.end_mark.index):
             raise at_line(
                 event.end_mark.line + 1,
                 _("YAML drops the text from # on. Put quotes around all of it."),

@@ -136,6 +136,8 @@ def test_the_models_text_stays_text_in_the_markdown(answering, command, campaign
         ("失败率 66.7%。", True),
         ("通过率百分之三十三。", True),
         ("95% 置信区间很宽。", True),
+        ("区间是 12.1%–64.6%。", True),
+        ("通过率是 64.6%。", False),
         ("物流的通过率是 50%。", True),
         ("发票的通过率是 50%。", False),
         ("通过率 33.4%。", False),

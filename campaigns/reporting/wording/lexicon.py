@@ -89,7 +89,7 @@ IDEAS = {
     "language": _any_of("英文 英语 中文 语言 语种", r"language english chinese"),
 }
 
-# Everyday synonyms. They say less about the fault than an idea does, so each counts as one word.
+# Everyday synonyms. They say less about the fault than an idea does, and count for less.
 SYNONYMS = {
     "wrong": _any_of(
         "错误 有误 不符 不一致 不对 错",

@@ -30,7 +30,8 @@ LOOSE_MATCH = 0.25
 # Linkage is quadratic, so it sees this many texts at a time. The rest join the nearest template.
 AT_ONCE = 1000
 ROUNDS = 3
-IDEA_WEIGHT = 2
+# By a term's first character: ideas and synonyms.
+KIND_WEIGHTS = {"=": 2, "~": 0.7}
 _TOKEN = re.compile(r"[a-z][a-z0-9_]+|[^\W\d_a-z]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ments?|ing|ed|es|ly|s|e)$")
 
@@ -93,8 +94,7 @@ def _rarity(count: int, among: int) -> float:
 def _weights(texts: Sequence[Terms]) -> dict[str, float]:
     counts = Counter(term for terms in texts for term in terms)
     return {
-        term: _rarity(n, len(texts)) * (IDEA_WEIGHT if term[:1] == "=" else 1)
-        for term, n in counts.items()
+        term: _rarity(n, len(texts)) * KIND_WEIGHTS.get(term[:1], 1) for term, n in counts.items()
     }
 
 
