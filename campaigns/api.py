@@ -11,9 +11,11 @@ from pydantic import ConfigDict
 from campaigns import schemas
 from campaigns.activity import Activity
 from campaigns.forms.editing import RenameForm
-from campaigns.importing.importer import import_file
+from campaigns.importing import uploads
+from campaigns.importing.importer import digest_of, import_file
+from campaigns.importing.reading import ImportOptions
 from campaigns.importing.source import parse_json
-from campaigns.models import Campaign
+from campaigns.models import Campaign, Upload
 from campaigns.models.run import goals_of
 from campaigns.overruling import overrule, restore_verdict
 from campaigns.removal import delete_campaign
@@ -107,21 +109,53 @@ def _blueprint(request: HttpRequest) -> Blueprint:
     return plan_campaign(data, may_read_environment=is_administrator)
 
 
-@router.post("/import", response={201: schemas.Report}, summary="Import a result file")
+@router.post(
+    "/import", response={201: schemas.Report, 202: dict[str, Any]}, summary="Import a result file"
+)
 def import_results(
     request: HttpRequest,
     file: File[UploadedFile],
     name: Form[str] = "",
     analysis_model_config_id: Form[str] = "",
+    options: Form[str] = "{}",
+    wait: Form[bool] = True,
+    again: Form[bool] = False,
 ) -> HttpResponse:
+    """`options` is JSON with any of `mapping`, `pass_values`, `pass_threshold`, `date_order`,
+    `decimal` and `latency_unit`. With `wait=false` it runs as a job: poll
+    `/api/campaigns/import/{id}`. A file that was imported before answers 409, unless `again=true`.
+    """
     assert file.file is not None
-    campaign = import_file(
-        file.file,
-        filename=file.name or "",
-        name=name,
-        analysis_model=ModelConfig.objects.by_id_or_name(analysis_model_config_id),
+    chosen = ImportOptions.parse(parse_json(options, first_line=1))
+    if not again and (earlier := Campaign.objects.filter(digest=digest_of(file.file)).first()):
+        detail = (
+            _("This very file was imported before:") + f" {earlier.get_absolute_url()} (again=true)"
+        )
+        return json_response({"detail": detail, "campaign_id": str(earlier.pk)}, status=409)
+    analyst = ModelConfig.objects.by_id_or_name(analysis_model_config_id)
+    if wait:
+        campaign = import_file(
+            file.file, filename=file.name or "", name=name, analysis_model=analyst, options=chosen
+        )
+        return json_response(report_of(campaign), status=201)
+    upload = uploads.receive(file.file, filename=file.name or "", name=name, analysis_model=analyst)
+    uploads.start(upload, chosen)
+    return json_response({"id": str(upload.pk), "state": "importing"}, status=202)
+
+
+@router.get("/import/{upload_id}", summary="Get the progress of an import")
+def import_progress(request: HttpRequest, upload_id: str) -> HttpResponse:
+    upload = get_object_or_404(Upload, pk=as_id(upload_id) or 0)
+    campaign_id = str(upload.campaign_id) if upload.campaign_id else None
+    return json_response(
+        {
+            "id": upload_id,
+            "state": upload.state,
+            "runs": upload.runs,
+            "error": upload.error or None,
+            "campaign_id": campaign_id,
+        }
     )
-    return json_response(report_of(campaign), status=201)
 
 
 @router.get("/{campaign_id}", summary="Get the status and progress")

@@ -7,4 +7,4 @@ class CampaignsConfig(AppConfig):
     name = "campaigns"
 
     def ready(self) -> None:
-        import_module("campaigns.removal")  # Registers the job kinds.
+        import_module("campaigns.importing.uploads")  # With what it imports, registers the jobs.

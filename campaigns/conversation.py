@@ -86,6 +86,8 @@ def steps_of(turn: TurnLike) -> list[Step]:
         if content:
             steps.append(Step(text=content, role=message["role"]))
         for call in message.get("tool_calls") or ():
-            steps.append(Step(call["function"]["name"], call["function"]["arguments"]))
+            steps.append(
+                Step(call["function"]["name"], call["function"]["arguments"], role=message["role"])
+            )
             waiting.append((call.get("id"), steps[-1]))
     return steps

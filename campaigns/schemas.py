@@ -86,3 +86,4 @@ class Report(Schema):
     shifts: list[Shift]
     heat_map: list[dict[str, Any]]
     stability: dict[str, Any]
+    notes: list[str]

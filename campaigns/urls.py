@@ -1,6 +1,16 @@
 from django.urls import include, path
 
-from campaigns.views import browsing, cases, comparing, editing, live, runs, scenarios, targets
+from campaigns.views import (
+    browsing,
+    cases,
+    comparing,
+    editing,
+    importing,
+    live,
+    runs,
+    scenarios,
+    targets,
+)
 
 of_a_scenario = [
     path("edit", scenarios.edit, name="edit-scenario"),
@@ -16,7 +26,8 @@ of_a_scenario = [
 
 urlpatterns = [
     path("", browsing.campaign_list, name="campaigns"),
-    path("campaigns/import", editing.upload, name="import"),
+    path("campaigns/import", importing.upload, name="import"),
+    path("imports/<int:upload_id>", importing.review, name="upload"),
     path("campaigns/<int:campaign_id>", browsing.drawer, name="campaign"),
     path("campaigns/<int:campaign_id>/rename", editing.rename, name="rename-campaign"),
     path("campaigns/<int:campaign_id>/delete", editing.delete, name="delete-campaign"),

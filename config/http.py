@@ -31,14 +31,15 @@ def json_response(value: object, *, status: int = 200) -> JsonResponse:
 
 
 def download(
-    request: HttpRequest, chunks: Iterator[str], *, filename: str, content_type: str
+    request: HttpRequest, chunks: Iterator[Any], *, filename: str, content_type: str
 ) -> StreamingHttpResponse:
-    async def pulled() -> AsyncIterator[str]:
+    async def pulled() -> AsyncIterator[Any]:
         while (chunk := await sync_to_async(lambda: next(chunks, None))()) is not None:
             yield chunk
 
     # Under ASGI, Django would gather a synchronous iterator whole before sending any of it.
     body: Any = pulled() if isinstance(request, ASGIRequest) else chunks
-    response = StreamingHttpResponse(body, content_type=f"{content_type}; charset=utf-8")
+    charset = "" if "/vnd." in content_type else "; charset=utf-8"
+    response = StreamingHttpResponse(body, content_type=content_type + charset)
     response["Content-Disposition"] = content_disposition_header(True, filename) or "attachment"
     return response

@@ -1,6 +1,7 @@
 """From a file to a completed campaign, all or nothing."""
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import PurePath
 from typing import IO
@@ -9,7 +10,10 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from campaigns.importing import native, tau_bench
+from campaigns.importing import inspect_ai, native, promptfoo, promptfoo_csv, tau2_bench, tau_bench
+from campaigns.importing.flat import records as flat_records
+from campaigns.importing.flat.columns import LABELS
+from campaigns.importing.reading import ImportOptions, Reading
 from campaigns.importing.source import Source
 from campaigns.models import Campaign, CampaignStatus
 from campaigns.models.campaign import MAX_NAME_LENGTH
@@ -21,53 +25,99 @@ from config.errors import Refusal
 from config.text import one_line, printable, shorten, storable
 from modelconfigs.models import ModelConfig
 
-# Each has `recognises(source)` and `read(source)`. The first that recognises a file reads it.
-FORMATS = {"tau-bench": tau_bench, "native": native}
+# Each has `recognises` and `read`. The first that recognises a file reads it.
+FORMATS = [
+    ("inspect", inspect_ai),
+    ("tau2-bench", tau2_bench),
+    ("tau-bench", tau_bench),
+    ("promptfoo", promptfoo),
+    ("promptfoo", promptfoo_csv),
+    ("native", native),
+    ("table", flat_records),
+]
 
 BATCH = 1000
 
 
-def import_file(
-    file: IO[bytes], *, filename: str, name: str = "", analysis_model: ModelConfig | None = None
-) -> Campaign:
+def read_runs(file: IO[bytes], reading: Reading) -> Iterator[RunRecord]:
     if file.seek(0, 2) > settings.MAX_IMPORT_BYTES:
         raise Refusal(_("The file is larger than 2 GiB. Split it."))
+    if unknown := reading.options.mapping.keys() - LABELS.keys():
+        raise Refusal(
+            _("There is no field “%s” to map.") % min(unknown)
+            + " "
+            + _("Use one of: %s.") % ", ".join(LABELS)
+        )
     source = Source(file)
-    if not source.head:
-        raise Refusal(_("The file is empty."))
-    for format_name, reader in FORMATS.items():
-        if reader.recognises(source):
-            title = one_line(printable(storable(name.strip() or PurePath(filename).stem)))
-            campaign = Campaign(name=shorten(title, MAX_NAME_LENGTH), source=format_name)
-            campaign.set_analysis_model(analysis_model)
-            return import_records(campaign, reader.read(source))
-    raise Refusal(
-        _("The format is not recognised. Yanpan reads JSON Lines with a run a line, and tau-bench.")
+    source.refuse_if_unreadable()
+    reading.format, reader = next(
+        (name, module) for name, module in FORMATS if module.recognises(source, reading)
     )
+    try:
+        yield from reader.read(source, reading)
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        # Other tools' files are read on trust, and a damaged one can lack any key.
+        names = {"format": reading.format, "cause": shorten(repr(error), 200)}
+        raise Refusal(
+            _("It looks like a %(format)s file, but its structure is not as expected: %(cause)s")
+            % names
+        ) from error
+    if unused := reading.options.mapping.keys() - reading.choices.keys():
+        raise Refusal(
+            _("In a %(format)s file, “%(field)s” cannot be mapped.")
+            % {"format": reading.format, "field": min(unused)}
+        )
 
 
-def import_records(campaign: Campaign, records: Iterable[RunRecord]) -> Campaign:
-    """Save the campaign with these runs.
+def digest_of(file: IO[bytes]) -> str:
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+
+
+def import_file(
+    file: IO[bytes],
+    *,
+    filename: str,
+    name: str = "",
+    analysis_model: ModelConfig | None = None,
+    options: ImportOptions | None = None,
+    on_progress: Callable[[int], None] = lambda runs: None,
+    on_done: Callable[[Campaign], None] = lambda campaign: None,
+) -> Campaign:
+    """Both callbacks run inside the transaction that they report on.
 
     One long transaction would lock out every other writer. So the campaign stays hidden while
     it fills, and a removal job waits behind our lease in case this process dies.
     """
-    campaign.status, campaign.hidden = CampaignStatus.COMPLETED, True
+    reading = Reading(options or ImportOptions())
+    numbered = enumerate(read_runs(file, reading), 1)
+
+    title = shorten(
+        one_line(printable(storable(name.strip() or PurePath(filename).stem))), MAX_NAME_LENGTH
+    )
+    campaign = Campaign(
+        name=title or "?", status=CampaignStatus.COMPLETED, hidden=True, digest=digest_of(file)
+    )
+    campaign.set_analysis_model(analysis_model)
+    if not (batch := list(islice(numbered, BATCH))):
+        raise Refusal(_("The file holds no runs."))
     with transaction.atomic():
         campaign.save()
         lease = REMOVAL.hold(campaign.pk)
     with lease.kept_alive():
         try:
-            writer, numbered = RunWriter(campaign), enumerate(records, 1)
-            while batch := list(islice(numbered, BATCH)):
+            writer = RunWriter(campaign)
+            while batch:
                 with lease.write():
                     writer.write(batch)
-            if not stored_report(campaign).summary["runs"]:
-                raise Refusal(_("The file holds no runs."))
+                    on_progress(batch[-1][0])
+                batch = list(islice(numbered, BATCH))
+            campaign.notes = reading.closing_notes(stored_report(campaign).summary["pass_rate"])
+            with lease.finish():
+                campaign.hidden, campaign.source = False, reading.format
+                campaign.save(update_fields=["hidden", "source", "notes"])
+                on_done(campaign)
         except BaseException:
             clear_campaign(lease)
             raise
-        with lease.finish():
-            campaign.hidden = False
-            campaign.save(update_fields=["hidden"])
     return campaign

@@ -1,21 +1,38 @@
 """Yanpan's own format: JSON Lines, a run a line."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from pydantic import ValidationError
 
+from campaigns.importing.flat.columns import FIELD_OF
+from campaigns.importing.reading import Reading
 from campaigns.importing.source import Source, at_line, describe, parse_json
 from campaigns.records import RunRecord
+from campaigns.vocabulary import RunStatus
+
+_OUR_STATUS = re.compile(rf'"status"\s*:\s*"(?:{"|".join(RunStatus.values)})"')
+# Keys that only the reader of flat records understands.
+_FOREIGN = FIELD_OF.keys() - {
+    *RunRecord.model_fields,
+    "input",
+    "output",
+    "runid",
+    "latencyms",
+    "startedat",
+}
 
 
-def recognises(source: Source) -> bool:
-    first_line = source.head.partition("\n")[0].strip()
-    # A damaged first line is still ours to name, if the lines after it look right.
-    return (first_line.startswith("{") and first_line != "{") or "\n{" in source.head
+def recognises(source: Source, reading: Reading) -> bool:
+    if source.shape != "lines" or reading.options.model_fields_set:
+        return False
+    lines = [line for line in source.head[:200_000].split("\n") if line.strip()][:50]
+    ours = sum(bool(_OUR_STATUS.search(line)) for line in lines)
+    return 2 * ours >= len(lines) and not _FOREIGN & set(source.first_keys())
 
 
-def read(source: Source) -> Iterator[RunRecord]:
+def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
     for number, line in source.lines():
         fields = parse_json(line, first_line=number)
         try:

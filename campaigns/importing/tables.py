@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import unicodedata
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -59,14 +60,22 @@ def delimited(source: Source, is_known: IsKnown) -> Table:
         rows = enumerate(csv.reader(io.StringIO(source.head, newline=None), delimiter=delimiter))
         return _best_header(list(islice(_filled(rows), HEADER_WITHIN_ROWS)), is_known)[0]
 
-    return _table(_csv_rows(source, max(DELIMITERS, key=sampled)), is_known)
+    return _table(csv_rows(source, max(DELIMITERS, key=sampled)), is_known)
 
 
-def _csv_rows(source: Source, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(source.raw_lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
+def csv_rows(source: Source, delimiter: str) -> Iterator[Row]:
+    last_text = ""
+    lines = (last_text := text for text in source.raw_lines())
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line, widths = 1, deque[int](maxlen=3)
     try:
         for cells in reader:
+            is_short = len(set(widths)) == 1 and 1 < len(cells) < widths[0]
+            if is_short and not last_text.endswith("\n"):
+                raise at_line(
+                    line, _("It has fewer cells than the header. The file may be cut off.")
+                )
+            widths.append(len(cells))
             yield line, cells
             line = reader.line_num + 1
     except csv.Error:

@@ -7,18 +7,15 @@ from typing import Any, cast
 from django.utils.translation import gettext as _
 from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
 
-from campaigns.conversation import Message, split_turns, steps_of
+from campaigns.conversation import Message, split_turns
 from campaigns.importing import tau_tools
-from campaigns.importing.source import Source, describe
+from campaigns.importing.reading import Reading, error_text
+from campaigns.importing.source import Source, at_entry, describe
 from campaigns.records import ChatMessage, RunRecord
-from campaigns.tool_diff import Call, Finding, compare_calls, parse_arguments
+from campaigns.tool_diff import Call, Finding, parse_arguments
 from campaigns.vocabulary import FailureKind, RunStatus
-from config.errors import Refusal
 from config.language import in_analysis_language
-from config.text import shorten
 
-# The benchmark's own tolerance for "the reward is 1".
-_PASS_MARK = 1 - 1e-6
 _REACT_RESULT = "API output: "
 
 
@@ -56,87 +53,63 @@ class _Trial(BaseModel):
     traj: list[ChatMessage] = []
 
 
-def recognises(source: Source) -> bool:
-    return source.head.startswith("[") and all(f'"{k}"' in source.head for k in ("task_id", "traj"))
+def recognises(source: Source, reading: Reading) -> bool:
+    entries = source.document if source.shape == "document" else None
+    return isinstance(entries, list) and any(
+        isinstance(e, dict) and {"task_id", "traj"} <= e.keys() for e in entries[:5]
+    )
 
 
-def read(source: Source) -> Iterator[RunRecord]:
+def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
     trials = []
-    for number, entry in enumerate(source.document(), 1):
+    for number, entry in enumerate(source.document, 1):
         try:
             trials.append(_Trial.model_validate(entry))
         except ValidationError as error:
-            place = {"number": number, "fault": describe(error)}
-            raise Refusal(_("Entry %(number)d: %(fault)s") % place) from None
+            raise at_entry(number, describe(error)) from None
     # A trial that crashed does not carry its task, but another trial of it may.
     tasks = {trial.task_id: trial.info.task for trial in trials if trial.info.task}
     for trial in trials:
+        task, messages = (
+            tasks.get(trial.task_id),
+            _with_react_calls(cast(list[Message], trial.traj)),
+        )
         with in_analysis_language():
-            record = _record(trial, tasks.get(trial.task_id))
+            record = RunRecord.model_validate(
+                {
+                    "id": f"{trial.task_id}-{trial.trial}",
+                    "scenario": tau_tools.scenario_for(a.name for a in task.actions)
+                    if task
+                    else "",
+                    "case": f"task {trial.task_id}",
+                    "goal": task.instruction if task else "",
+                    "score": trial.reward,
+                    "messages": messages,
+                    **_verdict(trial, task, messages),
+                }
+            )
         yield record
 
 
-def _record(trial: _Trial, task: _Task | None) -> RunRecord:
-    messages = _with_react_calls(cast(list[Message], trial.traj))
-    findings, reason = [], ""
-    if trial.reward >= _PASS_MARK:
-        status = RunStatus.PASSED
-    elif trial.info.error is not None:
-        status, reason = RunStatus.ERRORED, shorten(trial.info.error, 500)
-    else:
-        status = RunStatus.FAILED
-        findings = _findings(trial, task, messages) if task else []
-        reason = "\n".join(map(str, findings))
-    return RunRecord.model_validate(
-        {
-            "id": f"{trial.task_id}-{trial.trial}",
-            "scenario": tau_tools.scenario_for(a.name for a in task.actions) if task else "",
-            "case": f"task {trial.task_id}",
-            "goal": task.instruction if task else "",
-            "status": status,
-            "score": trial.reward,
-            "reason": reason,
-            "messages": messages,
-            "checks": [finding.as_check() for finding in findings],
-            "failure": findings[0].as_failure() if findings else None,
-        }
-    )
-
-
-def _findings(trial: _Trial, task: _Task, messages: list[Message]) -> list[Finding]:
-    turns = split_turns(messages)
-    calls = [
-        Call(step.tool, parse_arguments(step.arguments), number, _error(step.text or ""))
-        for number, turn in enumerate(turns, 1)
-        for step in steps_of(turn)
-        if step.tool
-    ]
-    findings = compare_calls(
-        [Call(a.name, a.arguments) for a in task.actions if tau_tools.changes_data(a.name)],
-        [call for call in calls if tau_tools.changes_data(call.tool)],
-    )
-
-    handoff = next((call for call in calls if call.tool == tau_tools.HANDOFF), None)
-    skipped = [i for i, finding in enumerate(findings) if finding.kind == FailureKind.MISSING_CALL]
-    if handoff and skipped and all(action.name != tau_tools.HANDOFF for action in task.actions):
-        label = _("Handed over to a person with the work undone")
-        summary = shorten(str(handoff.arguments.get("summary", "")), 300)
-        findings.insert(skipped[0], Finding(FailureKind.HANDOFF, label, summary, handoff.turn))
-
+def _verdict(trial: _Trial, task: _Task | None, messages: list[Message]) -> dict[str, Any]:
+    if trial.reward >= tau_tools.PASS_MARK:
+        return {"status": RunStatus.PASSED}
+    if trial.info.error is not None:
+        return {"status": RunStatus.ERRORED, "reason": error_text(trial.info.error)}
+    if task is None:
+        return {"status": RunStatus.FAILED}
+    findings = tau_tools.call_findings([Call(a.name, a.arguments) for a in task.actions], messages)
     # The reward is worked out only when the conversation comes to an end.
     if trial.info.reward_info is None:
         label = _("Reached the step limit before the conversation ended")
-        return [Finding(FailureKind.STEP_LIMIT, label, turn=len(turns) or None), *findings]
-    if unsaid := [text for text, said in trial.info.reward_info.info.outputs.items() if not said]:
-        label = _("Did not tell the user the required information")
-        detail = _("the reply should have said %s") % ", ".join(unsaid)
-        findings.append(Finding(FailureKind.MISSING_ANSWER, label, detail))
-    label = _("The calls match, but the final data differs: check their order")
-    return findings or [Finding(FailureKind.WRONG_ANSWER, label)]
-
-
-def _error(result: str) -> str:
-    return shorten(result, 200) if result.startswith(("Error", "Unknown action")) else ""
+        findings.insert(
+            0, Finding(FailureKind.STEP_LIMIT, label, turn=len(split_turns(messages)) or None)
+        )
+    else:
+        findings += tau_tools.unsaid(
+            [text for text, said in trial.info.reward_info.info.outputs.items() if not said]
+        )
+    return {"status": RunStatus.FAILED, **tau_tools.explained(findings)}
 
 
 def _with_react_calls(messages: list[Message]) -> list[Message]:

@@ -2,6 +2,7 @@ from campaigns.models.campaign import Campaign, CampaignStatus, Case, Scenario, 
 from campaigns.models.library import LibraryCase, LibraryScenario, Target
 from campaigns.models.live import Judging, Playback
 from campaigns.models.run import Run, Turn
+from campaigns.models.upload import Upload
 
 __all__ = [
     "Campaign",
@@ -16,4 +17,5 @@ __all__ = [
     "StoredReport",
     "Target",
     "Turn",
+    "Upload",
 ]

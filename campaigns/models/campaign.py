@@ -36,6 +36,9 @@ class Campaign(models.Model):
     status = models.CharField(max_length=20, choices=CampaignStatus)
     # The format of the imported file, or the kind of the target.
     source = models.CharField(max_length=30, blank=True)
+    # The SHA-256 of that file, and what its reader had to say.
+    digest = models.CharField(max_length=64, blank=True, db_index=True)
+    notes = models.JSONField(default=list)
     # While it is being imported or deleted, so that both look instant and all-or-nothing.
     hidden = models.BooleanField(default=False)
     analysis_model = models.ForeignKey(ModelConfig, models.SET_NULL, null=True, related_name="+")

@@ -17,6 +17,7 @@ from campaigns.models.run import goals_of, in_batches
 from campaigns.records import Timing
 from campaigns.reporting.junit import as_junit
 from campaigns.reporting.report import report_of, stored_report, worst_first
+from campaigns.reporting.workbook import workbook
 from config.language import in_analysis_language
 from config.text import printable, spreadsheet_text
 
@@ -65,8 +66,16 @@ def as_csv(campaign: Campaign) -> Iterator[str]:
     yield "\ufeff" + ",".join(CSV_COLUMNS) + "\r\n"
     for batch in _native_batches(campaign):
         text = io.StringIO()
-        csv.writer(text).writerows(_table_row(run) for run in batch)
+        csv.writer(text).writerows(
+            [spreadsheet_text(c) if isinstance(c, str) else c for c in _table_row(run)]
+            for run in batch
+        )
         yield text.getvalue()
+
+
+def as_workbook(campaign: Campaign) -> Iterator[bytes]:
+    rows = (_table_row(run) for batch in _native_batches(campaign) for run in batch)
+    return workbook(report_of(campaign), CSV_COLUMNS, rows)
 
 
 def _table_row(run: dict[str, Any]) -> list[Any]:
@@ -77,7 +86,7 @@ def _table_row(run: dict[str, Any]) -> list[Any]:
         for column, role in (("input", "user"), ("output", "assistant"))
     }
     cells = [(run | said).get(column) for column in CSV_COLUMNS]
-    return [spreadsheet_text(printable(cell)) if isinstance(cell, str) else cell for cell in cells]
+    return [printable(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _native_batches(campaign: Campaign) -> Iterator[list[dict[str, Any]]]:
@@ -118,7 +127,7 @@ def native_run(run: Run, goal: str) -> dict[str, Any]:
 class Export:
     label: str
     content_type: str
-    write: Callable[[Campaign], Iterator[str]]
+    write: Callable[[Campaign], Iterator[Any]]
     suffix: str = ""
 
 
@@ -127,5 +136,8 @@ EXPORTS = {
     "json": Export("JSON", "application/json", as_json),
     "jsonl": Export("JSON Lines", "application/x-ndjson", as_json_lines),
     "csv": Export("CSV", "text/csv", as_csv),
+    "xlsx": Export(
+        "Excel", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", as_workbook
+    ),
     "junit": Export("JUnit", "application/xml", as_junit, suffix=".xml"),
 }

@@ -46,7 +46,12 @@ def mark_out_of_date(campaign: Campaign) -> None:
 
 def report_of(campaign: Campaign) -> Report:
     stored = stored_report(campaign)
-    return {"campaign": heading(campaign), "summary": stored.summary, **stored.sections}
+    return {
+        "campaign": heading(campaign),
+        "summary": stored.summary,
+        **stored.sections,
+        "notes": campaign.notes,
+    }
 
 
 def heading(campaign: Campaign) -> dict[str, str]:

@@ -1,36 +1,15 @@
-"""Importing, renaming and deleting campaigns."""
+"""Renaming and deleting campaigns."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
-from campaigns.forms.editing import ImportForm, RenameForm
-from campaigns.importing.importer import import_file
+from campaigns.forms.editing import RenameForm
 from campaigns.models import Campaign
 from campaigns.removal import delete_campaign
 from config.accounts.roles import Role, requires
-from config.errors import Refusal
 from config.http import bound_form
-
-
-@requires(Role.ENGINEER)
-def upload(request: HttpRequest) -> HttpResponse:
-    form = bound_form(ImportForm, request)
-    if form.is_valid():
-        file = form.cleaned_data["file"]
-        try:
-            campaign = import_file(
-                file.file,
-                filename=file.name,
-                name=form.cleaned_data["name"],
-                analysis_model=form.cleaned_data["analysis_model"],
-            )
-        except Refusal as refusal:
-            form.add_error("file", _("Nothing was imported. %s") % refusal)
-        else:
-            return redirect(campaign)
-    return render(request, "campaigns/import.html", {"form": form})
 
 
 @requires(Role.ENGINEER)

@@ -40,3 +40,7 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-reshapes]")) htmx.trigger(target.form, "reshape");
 });
+
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-prints]")) print();
+});

@@ -23,8 +23,14 @@ function draw(element) {
   const paint = () => chart.setOption(trendOption(points, element.dataset));
   const scheme = matchMedia("(prefers-color-scheme: dark)");
   paint();
+  // Lets the print style sheet scale the drawing to the paper.
+  addEventListener("beforeprint", () => {
+    element.querySelector("svg")?.setAttribute("viewBox", `0 0 ${chart.getWidth()} ${chart.getHeight()}`);
+  });
   scheme.addEventListener("change", paint);
   const observer = new ResizeObserver(() => {
+    if (matchMedia("print").matches) return;
+    element.querySelector("svg")?.removeAttribute("viewBox");
     if (element.isConnected) return chart.resize();
     observer.disconnect();
     scheme.removeEventListener("change", paint);

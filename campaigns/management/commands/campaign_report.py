@@ -1,8 +1,12 @@
+import sys
 from argparse import ArgumentParser
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from campaigns.models import Campaign
 from campaigns.reporting.exports import EXPORTS
+from config.errors import Refusal
 from config.management.base import ProductCommand
 
 
@@ -14,4 +18,10 @@ class Command(ProductCommand):
         parser.add_argument("--format", choices=EXPORTS, default="md", help="default: md")
 
     def handle(self, *, id: str, format: str, **options: Any) -> None:
-        self.print_chunks(EXPORTS[format].write(Campaign.objects.with_id(id)))
+        chunks = EXPORTS[format].write(Campaign.objects.with_id(id))
+        if format != "xlsx":
+            self.print_chunks(chunks)
+        elif sys.stdout.isatty():
+            raise Refusal(_("A workbook is no text. Send it to a file: > report.xlsx"))
+        else:
+            sys.stdout.buffer.writelines(chunks)

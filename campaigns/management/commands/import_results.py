@@ -1,32 +1,92 @@
-from argparse import ArgumentParser
+import io
+from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.utils.translation import gettext as _
 
+from campaigns.importing.flat.columns import LABELS
 from campaigns.importing.importer import import_file
+from campaigns.importing.reading import ImportOptions
+from campaigns.models import Campaign
 from campaigns.reporting.report import report_of, summary_text
 from config.errors import Refusal
 from config.management.base import ProductCommand, opened
+from config.management.progress import Progress, showing_progress
+
+# A smaller file is in before a progress bar could be read.
+QUIET_BYTES = 10 * 1024**2
+
+
+def assignment(text: str) -> tuple[str, str]:
+    field, equals, column = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError("write FIELD=COLUMN, such as status=结果")
+    return field.strip(), column.strip()
 
 
 class Command(ProductCommand):
     help = "Make a completed campaign from a result file."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path)
-        parser.add_argument("--name", default="", help="default: the file's name")
-        parser.add_argument("--format", choices=["text", "json"], default="text")
+        add = parser.add_argument
+        add("file", type=Path)
+        add("--name", default="", help="default: the file's name")
+        add(
+            "--map",
+            action="append",
+            type=assignment,
+            metavar="FIELD=COLUMN",
+            help=f"FIELD is one of: {', '.join(LABELS)}",
+        )
+        add(
+            "--pass-value",
+            action="append",
+            dest="pass_values",
+            metavar="V",
+            help="a verdict that means passed",
+        )
+        add("--pass-threshold", type=float, metavar="N", help="the lowest score that passes")
+        add("--date-order", choices=["dmy", "mdy"])
+        add("--decimal", choices=["comma", "point"])
+        add("--latency-unit", choices=["ms", "s"])
+        add("--format", choices=["text", "json"], default="text")
 
-    def handle(self, *, file: Path, name: str, format: str, **options: Any) -> None:
+    def handle(self, *, file: Path, name: str, format: str, **given: Any) -> None:
+        given["mapping"] = dict(given["map"]) if given["map"] else None
+        options = ImportOptions.parse({key: given[key] for key in ImportOptions.model_fields})
         with opened(file) as content:
             try:
-                campaign = import_file(content, filename=file.name, name=name)
+                campaign = self._import(content, filename=file.name, name=name, options=options)
             except Refusal as refusal:
                 raise Refusal(_("Nothing was imported. %s") % refusal) from refusal
 
+        if (
+            earlier := Campaign.objects.filter(digest=campaign.digest)
+            .exclude(pk=campaign.pk)
+            .first()
+        ):
+            self.tell(
+                _("This very file was imported before:")
+                + f" {earlier.name} ({earlier.get_absolute_url()})"
+            )
+        for note in campaign.notes:
+            self.tell(note)
         if format == "json":
             self.print_json(report_of(campaign))
         else:
             self.stdout.write(summary_text(campaign))
             self.tell(_("Next: yanpan analyze_campaign %s") % campaign.pk)
+
+    def _import(self, content: IO[bytes], **details: Any) -> Campaign:
+        size = content.seek(0, io.SEEK_END)
+        if size < QUIET_BYTES:
+            return import_file(content, **details)
+        progress = Progress(_("Importing…"), 0, size)
+
+        def advance(runs: int) -> None:
+            nonlocal progress
+            progress = Progress(_("Importing…") + f" {runs:,}", content.tell(), size)
+
+        with showing_progress(lambda: progress):
+            return import_file(content, on_progress=advance, **details)
