@@ -7,6 +7,7 @@ import pytest
 from django.contrib.auth.models import User
 
 from campaigns.importing.importer import import_file
+from campaigns.importing.reading import ImportOptions
 from config.accounts.roles import Role, assign_role
 from modelconfigs.models import ModelConfig
 
@@ -55,10 +56,22 @@ def json_lines(runs):
     return "".join(json.dumps(run, ensure_ascii=False) + "\n" for run in runs).encode()
 
 
-def imported(content, name="售后客服", **options):
+def imported(content, name="售后客服", analysis_model=None, **options):
     """A campaign from a list of runs, or from a file's bytes."""
     data = content if isinstance(content, bytes) else json_lines(content)
-    return import_file(io.BytesIO(data), filename="results", name=name, **options)
+    return import_file(
+        io.BytesIO(data),
+        filename="results",
+        name=name,
+        analysis_model=analysis_model,
+        options=ImportOptions(**options),
+    )
+
+
+def runs_in(content, **options):
+    """The stored runs of a file. Anything but bytes is written as a JSON document."""
+    data = content if isinstance(content, bytes) else json.dumps(content, indent=2).encode()
+    return list(imported(data, **options).runs.order_by("number"))
 
 
 def support_runs():

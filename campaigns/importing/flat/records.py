@@ -37,11 +37,11 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
     rows = open_rows(source, reading)
     sample = list(islice(rows.rows, SAMPLE))
     if not sample:
-        raise Refusal(
-            _("The file has a header and no rows.")
-            if rows.columns
-            else _("The file holds no runs.")
-        )
+        if not rows.columns:
+            raise Refusal(_("The file holds no runs."))
+        if any(map(columns.field_of, rows.columns)):
+            raise Refusal(_("The file has a header and no rows."))
+        raise Refusal(_("The format is not recognised: the file is a single line of text."))
     mapper = _Mapper(
         rows, [row for _n, row in sample], reading, reopen=lambda: open_rows(source, reading)
     )

@@ -4,7 +4,7 @@ import pytest
 
 from campaigns.reporting.report import report_of
 from config.errors import Refusal
-from tests.support.factories import imported, shared_file
+from tests.support.factories import imported, runs_in, shared_file
 
 pytestmark = pytest.mark.usefixtures("database")
 
@@ -32,7 +32,7 @@ def trial(expected, made, *, result="ok", reward=0.0, **info):
 
 
 def runs_of(*trials):
-    return list(imported(json.dumps(trials, indent=2).encode()).runs.order_by("number"))
+    return runs_in(trials)
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,9 @@ def test_a_bad_line_is_named_and_nothing_is_stored(line, cause):
         (b"", "空"),
         (b"\xef\xbb\xbf\r\n", "空"),
         (b"hello", "无法识别"),
-        (b"\x89PNG\xff\xff\x00", "无法识别"),
+        (b"\x89PNG\r\n\x1a\n\x00\x00\x00", "无法识别"),
+        (b"\x1f\x8b\x08\x00", "压缩"),
+        (b"PK\x03\x04cut", "截断"),
     ],
 )
 def test_a_file_of_another_sort_is_refused(content, cause):
@@ -164,8 +166,10 @@ def test_the_command_the_api_and_the_page_import_alike(command, api, engineer, t
     content = json_lines(support_runs())
     (tmp_path / "周报.jsonl").write_bytes(content)
     by_command = command("import_results", tmp_path / "周报.jsonl", "--format", "json")
-    by_api = api.post("/api/campaigns/import", {"file": SimpleUploadedFile("a.txt", content)})
-    page = engineer.post("/campaigns/import", {"file": SimpleUploadedFile("b", content)})
+    by_api = api.post(
+        "/api/campaigns/import", {"file": SimpleUploadedFile("a.txt", content + b"\n")}
+    )
+    page = engineer.post("/campaigns/import", {"file": SimpleUploadedFile("b", content + b"\n\n")})
     by_page = api.get(f"/api{page.url}/report")
 
     assert by_api.status_code == 201
@@ -177,7 +181,7 @@ def test_each_interface_shows_the_cause(command, api, engineer, tmp_path):
     def upload():
         return {"file": SimpleUploadedFile("a", b'{"status": 3}')}
 
-    assert "第 1 行" in engineer.post("/campaigns/import", upload()).text
+    assert "第 1 行" in engineer.post("/campaigns/import", upload(), follow=True).text
     answer = api.post("/api/campaigns/import", upload())
     assert answer.status_code == 400
     assert "第 1 行" in answer.json()["detail"]
