@@ -19,7 +19,7 @@ def upload(content, **fields):
 def test_the_preview_stores_nothing_until_the_mapping_is_settled(engineer):
     url = engineer.post("/campaigns/import", upload(TABLE)).url
     assert "--pass-value" in engineer.get(url).text
-    assert 'role="alert"' not in engineer.get(url, MAPPING).text
+    assert "通过 <b>1</b>" in engineer.get(url, MAPPING).text
     assert not Campaign.objects.exists()
     for _click in range(2):
         engineer.post(url, MAPPING)
