@@ -21,7 +21,7 @@ Matrix = NDArray[np.float32]
 
 SAME_TEMPLATE = 0.6
 # Templates join at this likeness, or at this share of the likeness of a typical nearest neighbour.
-SAME_KIND, OF_TYPICAL_NEIGHBOUR = 0.08, 0.3
+SAME_KIND, OF_TYPICAL_NEIGHBOUR = 0.06, 0.24
 # Unshared terms that every template is taken to have, so that one word cannot join two short ones.
 PADDING_WORDS = 8
 # How far occurring in the same scenarios can weaken or strengthen a likeness of words.
