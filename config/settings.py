@@ -29,6 +29,7 @@ INSTALLED_APPS = [
     "modelconfigs",
     "campaigns",
     "analysis",
+    "analysis.workspace",
     "config.apps.AdministrationConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -137,6 +138,10 @@ WHITENOISE_USE_FINDERS = True
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024**2
 MAX_IMPORT_BYTES = 2 * 1024**3
+try:
+    QUERY_SECONDS = float(env.str("YANPAN_QUERY_SECONDS", "") or 10)
+except ValueError as error:
+    raise ImproperlyConfigured("YANPAN_QUERY_SECONDS must be a number.") from error
 
 LOGGING = {
     "version": 1,

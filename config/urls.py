@@ -10,6 +10,7 @@ from config.api import api
 urlpatterns = [
     path("", include("campaigns.urls")),
     path("", include("analysis.urls")),
+    path("", include("analysis.workspace.urls")),
     path("api/", api.urls),
     path("admin/", admin.site.urls),
     path("healthz", views.health, name="health"),

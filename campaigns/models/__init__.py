@@ -1,4 +1,11 @@
-from campaigns.models.campaign import Campaign, CampaignStatus, Case, Scenario, StoredReport
+from campaigns.models.campaign import (
+    Campaign,
+    CampaignStatus,
+    Case,
+    PatternLabel,
+    Scenario,
+    StoredReport,
+)
 from campaigns.models.library import LibraryCase, LibraryScenario, Target
 from campaigns.models.live import Judging, Playback
 from campaigns.models.run import Run, Turn
@@ -11,6 +18,7 @@ __all__ = [
     "Judging",
     "LibraryCase",
     "LibraryScenario",
+    "PatternLabel",
     "Playback",
     "Run",
     "Scenario",

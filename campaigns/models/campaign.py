@@ -108,6 +108,20 @@ class Case(models.Model):
         return self.name
 
 
+class PatternLabel(models.Model):
+    """So that SQL can name a run's pattern."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="+", db_index=False)
+    key = models.CharField(max_length=16)
+    label = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["campaign", "key"], name="one_label_each")]
+
+    def __str__(self) -> str:
+        return self.label
+
+
 class StoredReport(models.Model):
     """A campaign's figures, computed once, so that no page's cost grows with its runs."""
 

@@ -126,7 +126,8 @@ def judge_change(before: Counts, after: Counts) -> dict[str, Any]:
     for index, counts in enumerate((before, after)):
         for key, tally in counts.items():
             split[key[0]][index][key] = tally
-    level = differences.SCENARIO_LEVEL / max(len(split), 1)
+    # A lone scenario is the whole, and must not contradict it.
+    level = differences.SCENARIO_LEVEL / len(split) if len(split) > 1 else differences.OVERALL_LEVEL
     scenarios = [{"name": name, **_contrast(*sides, level)} for name, sides in split.items()]
     flipped = _flipped(before, after)
 

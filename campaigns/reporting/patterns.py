@@ -106,7 +106,11 @@ def _by_wording(kind: str, runs: list[FailedRun]) -> Iterator[Pattern]:
     for members in [*groups, strays]:
         harmful = [index for index in members if is_harmful(texts[index])]
         others = sorted(set(members) - set(harmful))
-        if harmful and members is not strays and len(harmful) > HARM_MINORITY * len(members):
+        sizes = [sum(len(by_core[cores[i]]) for i in part) for part in (harmful, members)]
+        is_minority = (
+            len(harmful) <= HARM_MINORITY * len(members) or sizes[0] <= HARM_MINORITY * sizes[1]
+        )
+        if members is not strays and not is_minority:
             harmful, others = harmful + others, []
         if harmful:
             yield pattern(harmful, harmful=True)

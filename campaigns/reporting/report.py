@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from campaigns.models import Campaign, StoredReport
+from campaigns.models import Campaign, PatternLabel, StoredReport
 from campaigns.vocabulary import RunStatus
 from config.templatetags.formats import interval, percent
 from config.text import one_line, printable, shorten
@@ -34,6 +34,11 @@ def stored_report(campaign: Campaign) -> StoredReport:
         if campaign.lock_at_revision():
             StoredReport.objects.filter(campaign=campaign).delete()
             built.save()
+            PatternLabel.objects.filter(campaign=campaign).delete()
+            PatternLabel.objects.bulk_create(
+                PatternLabel(campaign=campaign, key=pattern["id"], label=pattern["label"])
+                for pattern in built.sections["patterns"]
+            )
     return built
 
 

@@ -67,6 +67,9 @@ class Lease:
             self.job.attempts = 1
             self._row().update(attempts=1)
 
+    def is_held(self) -> bool:
+        return self._row().exists()
+
     def raise_if_lost(self) -> None:
         if self._lost.is_set():
             raise LeaseLost

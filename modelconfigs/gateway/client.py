@@ -4,7 +4,7 @@ import asyncio
 import random
 import re
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -15,14 +15,14 @@ from pydantic import BaseModel, ValidationError
 from config.text import shorten
 from config.vault import UnusableKey
 from modelconfigs.gateway.failures import FINISH_REASONS, MAX_TRIES, Kind, ModelFailure
-from modelconfigs.gateway.replies import json_object, read_reply
+from modelconfigs.gateway.replies import Deltas, Reply, json_object, read_reply
 from modelconfigs.gateway.transport import Transport
 from modelconfigs.gateway.usage import Usage
 from modelconfigs.models import ModelConfig
 from modelconfigs.providers import PROVIDERS, JsonMode
 
 Answer = TypeVar("Answer", bound=BaseModel)
-Messages = list[dict[str, str]]
+Messages = list[dict[str, Any]]
 
 FIRST_BACKOFF_SECONDS = 0.5
 _ABOUT_JSON_MODE = re.compile(r"response_format|json[_ ](schema|object|mode)|grammar", re.I)
@@ -74,13 +74,42 @@ class Gateway:
     async def chat(
         self, messages: Messages, *, usage: Usage, schema: dict[str, Any] | None = None
     ) -> str:
+        return (await self._reply(messages, usage, schema=schema)).text
+
+    async def converse(
+        self,
+        messages: Messages,
+        *,
+        tools: list[dict[str, Any]],
+        usage: Usage,
+        on_delta: Callable[[str, str], None],
+    ) -> Reply:
+        """Always streamed. `on_delta` gets "text" or "thought", and the new piece."""
+        self._style = replace(self._style, stream=True)
+        deltas = Deltas(lambda kind, text: on_delta(kind, self._transport.scrub(text)))
+        return await self._reply(messages, usage, tools=tools, deltas=deltas)
+
+    async def _reply(
+        self,
+        messages: Messages,
+        usage: Usage,
+        *,
+        schema: dict[str, Any] | None = None,
+        tools: Sequence[dict[str, Any]] = (),
+        deltas: Deltas | None = None,
+    ) -> Reply:
+        body: dict[str, Any] = {"model": self._config.model, "messages": messages}
+        if tools:
+            body["tools"] = [{"type": "function", "function": tool} for tool in tools]
         tries: Counter[Kind] = Counter()
         async with self._slots, self._deadline() as deadline:
             while True:
                 style = self._style
                 try:
-                    return await self._send(messages, schema, style, usage)
+                    return await self._send(dict(body), schema, style, usage, deltas)
                 except ModelFailure as failure:
+                    if deltas and deltas.began:  # Another try would show the text twice.
+                        raise
                     if plainer := _plainer_style(style, failure, wants_json=schema is not None):
                         # A parallel call may have learnt more in the meantime.
                         self._style = plainer if self._style == style else self._style
@@ -98,9 +127,13 @@ class Gateway:
             raise ModelFailure(Kind.NOT_AN_API) from None
 
     async def _send(
-        self, messages: Messages, schema: dict[str, Any] | None, style: _Style, usage: Usage
-    ) -> str:
-        body: dict[str, Any] = {"model": self._config.model, "messages": messages}
+        self,
+        body: dict[str, Any],
+        schema: dict[str, Any] | None,
+        style: _Style,
+        usage: Usage,
+        deltas: Deltas | None,
+    ) -> Reply:
         if style.stream:
             body["stream"] = True
             if style.stream_usage:
@@ -112,18 +145,23 @@ class Gateway:
             body["response_format"] = {"type": "json_object"}
 
         reply = read_reply(
-            await self._transport.post("/chat/completions", body | self._extra_body())
+            await self._transport.post(
+                "/chat/completions", body | self._extra_body(), deltas.feed if deltas else None
+            )
         )
         usage.calls += 1
         usage.prompt_tokens += reply.prompt_tokens
         usage.completion_tokens += reply.completion_tokens
-        if reply.finish_reason != "stop":
+        calls_tools = "tools" in body and bool(reply.tool_calls)
+        if reply.finish_reason != "stop" and not (
+            calls_tools and reply.finish_reason == "tool_calls"
+        ):
             kind = FINISH_REASONS.get(reply.finish_reason, Kind.UNFINISHED)
             reason = shorten(self._transport.scrub(reply.finish_reason or "none"), 60)
             raise ModelFailure(kind, f"finish_reason: {reason}")
-        if not reply.text:
+        if not (reply.text or calls_tools):
             raise ModelFailure(Kind.BLANK)
-        return self._transport.scrub(reply.text)
+        return replace(reply, text=self._transport.scrub(reply.text))
 
     def _extra_body(self) -> dict[str, Any]:
         return {key: value for key, value in self._config.extra_body.items() if value is not None}

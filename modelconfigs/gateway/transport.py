@@ -1,7 +1,7 @@
 """One request to a provider, through an SDK client that is stripped of its unsafe habits."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -55,8 +55,19 @@ class Transport:
     async def close(self) -> None:
         await self._client.close()
 
-    async def post(self, path: str, body: dict[str, Any]) -> list[dict[str, Any]]:
+    async def post(
+        self,
+        path: str,
+        body: dict[str, Any],
+        on_part: Callable[[dict[str, Any]], None] | None = None,
+    ) -> list[dict[str, Any]]:
         """The reply's JSON objects: one, or one for each event of a stream."""
+
+        def heard(part: object) -> object:
+            if on_part and isinstance(part, dict):
+                on_part(part)
+            return part
+
         await self._check_address()
         try:
             stream = await self._client.post(
@@ -64,9 +75,9 @@ class Transport:
             )
             async with stream:
                 if "event-stream" in stream.response.headers.get("content-type", ""):
-                    parts = [part async for part in stream]
+                    parts = [heard(part) async for part in stream]
                 else:
-                    parts = [json.loads(await stream.response.aread())]
+                    parts = [heard(json.loads(await stream.response.aread()))]
         except openai.APIStatusError as error:
             response = error.response
             raise self._failure(

@@ -18,9 +18,9 @@ export async function drawCharts() {
 }
 
 function draw(element) {
-  const points = JSON.parse(element.dataset.chart);
+  const data = JSON.parse(element.dataset.chart);
   const chart = echarts.init(element, null, { renderer: "svg" });
-  const paint = () => chart.setOption(trendOption(points, element.dataset));
+  const paint = () => chart.setOption(data.kind ? artifactOption(data) : trendOption(data, element.dataset));
   const scheme = matchMedia("(prefers-color-scheme: dark)");
   paint();
   // Lets the print style sheet scale the drawing to the paper.
@@ -130,5 +130,29 @@ function trendOption(points, names) {
       line(names.availability, (point) => point.availability, "good", "dashed"),
       ...(timed ? [line(names.latency, (point) => point.latency_ms.p95, "warn", "dotted", 1)] : []),
     ],
+  };
+}
+
+// A chart of the workspace. Its data holds names and numbers, and never an option.
+function artifactOption({ kind, categories, series, percent, axes }) {
+  const text = { color: colour("muted") };
+  const lines = { lineStyle: { color: colour("line") } };
+  const shown = (value) => (percent && value != null ? `${Number((value * 100).toFixed(1))}%` : `${value ?? "—"}`);
+  const type = { trend: "line", scatter: "scatter" }[kind] ?? "bar";
+  const across = { axisLabel: { ...text, width: 110, overflow: "truncate", hideOverlap: true }, axisLine: lines };
+  const along = { axisLabel: { ...text, formatter: shown }, splitLine: lines, name: axes[1] };
+  const named = { ...across, type: "category", data: categories };
+  // Long names are easier to read down the side.
+  const sideways = kind === "bars" && categories.some((name) => name.length > 5);
+  const xAxis = categories ? named : { ...across, splitLine: lines, name: axes[0], nameLocation: "middle", nameGap: 24 };
+  return {
+    animation: false,
+    color: [...["accent", "warn", "good", "bad"].map(colour), "#8f6bd9", "#22a3b8", "#d65fa6", colour("muted")],
+    grid: { left: 8, right: 24, top: series.length > 1 ? 40 : 28, bottom: 24, containLabel: true },
+    legend: { show: series.length > 1, type: "scroll", textStyle: text },
+    tooltip: { trigger: categories ? "axis" : "item", renderMode: "richText", valueFormatter: shown },
+    xAxis: sideways ? { ...along, type: "value" } : xAxis,
+    yAxis: sideways ? { ...named, inverse: true } : along,
+    series: series.map(({ name, data }) => ({ name, data, type, barMaxWidth: 36, symbolSize: 6 })),
   };
 }

@@ -59,6 +59,12 @@ def test_one_leak_is_not_lost_among_similar_failures():
     assert len(leak.runs) == 1
 
 
+def test_one_leak_is_not_lost_among_few_wordings():
+    reasons = ["Did not verify identity before changing the address"] * 30
+    found = patterns_of([*reasons, "Revealed the address before changing it"])
+    assert [(len(p.runs), p.harmful) for p in found] == [(30, False), (1, True)]
+
+
 @given(st.lists(st.text("退款慢 ab1，。:()\n", max_size=12), min_size=1, max_size=12), st.randoms())
 def test_every_failure_is_in_one_pattern_whatever_the_order(reasons, chance):
     def grouping(found):

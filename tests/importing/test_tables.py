@@ -115,6 +115,14 @@ def test_sheets_are_scenarios():
             "started_at",
             "2026-04-03 00:00:00+00:00",
         ),
+        (
+            "回答,状态,人工评价\n好,成功,不合格",
+            "状态, 人工评价",
+            {"mapping": {"status": "人工评价"}},
+            "status",
+            "failed",
+        ),
+        ("回答,status\n好,success", "请求", {"mapping": {"status": ""}}, "status", "unscored"),
         ('结果,得分\n通过,"1,234"', "--decimal", {"decimal": "comma"}, "score", "1.234"),
         ("结果,耗时\n通过,1.5", "--latency-unit", {"latency_unit": "s"}, "latency_ms", "1500.0"),
     ],
@@ -133,6 +141,37 @@ def test_other_values_of_a_true_false_column_are_unscored_and_counted():
     assert "没判出来 ×1" in runs[0].campaign.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("text", "options", "statuses"),
+    [
+        ("机器人回答,结果\n甲,正确\n乙,错误\n", {}, ["passed", "failed"]),
+        ("回答,结果,error\n甲,,N/A\n乙,,502\n丙,通过,-\n", {}, ["unscored", "errored", "passed"]),
+        (
+            "回答,status\n甲,success\n乙,error\n",
+            {"mapping": {"status": ""}},
+            ["unscored", "errored"],
+        ),
+    ],
+)
+def test_errors_and_wrong_answers_are_told_apart(text, options, statuses):
+    runs = runs_in(text.encode(), **options)
+    assert ([run.status for run in runs], runs[0].turns.get().reply) == (statuses, "甲")
+
+
+def test_sheets_may_name_their_verdicts_differently():
+    content = workbook(
+        汇总=[["场景", "通过"], ["退款", 7]],
+        退款=[["回答", "是否通过"], ["好", "是"]],
+        物流=[["回答", "测试结论"], ["坏", "不通过"]],
+    )
+    assert [run.status for run in runs_in(content)] == ["passed", "failed"]
+
+
+def test_rows_inside_a_quoted_cell_are_pointed_out():
+    text = '问题,回答,结果\n多大,"27 寸,失败\n甲,乙,失败\n多大,55",通过\n'
+    assert "甲,乙,失败" in imported(text.encode()).notes[0]
+
+
 def test_no_row_gets_a_scenario_of_its_own():
     text = "类型,结果\n" + "".join(f"第{n}题,通过\n" for n in range(30))
     assert imported(text.encode()).scenarios.count() == 1
@@ -145,6 +184,7 @@ def test_no_row_gets_a_scenario_of_its_own():
         ('问题,回答,结果\n甲,乙,通过\n丙,"写到一半', "第 3 行.*截断"),
         ("问题,回答,结果\n甲,乙,通过\n丙,写到一半", "第 3 行.*截断"),
         ("问题,回答,结果\n甲,乙,丙,通过\n", "第 2 行"),
+        ("session_id,role,content\n1,user,在吗\n", "一条消息"),
         ("姓氏,城市\n甲,乙\n", "无法识别.*姓氏, 城市"),
     ],
 )

@@ -28,10 +28,10 @@ LABELS = {
 # For each field, the likeliest name first.
 HEADERS = {
     "status": """status verdict passed pass ispassed ispass passfail 是否通过 测试结果 评测结果
-        判定结果 判定 是否正确 是否合格 结论 success correct iscorrect result 结果 outcome
+        测试结论 判定结果 判定 是否正确 是否合格 结论 success correct iscorrect result 结果 outcome
         通过 状态""",
     "scenario": """scenario 场景 场景名称 测试场景 业务场景 category 分类 类别 类型 capability
-        topic intent 意图""",
+        业务类型 问题类型 问题分类 topic intent 意图""",
     "input": """input question 问题 输入 提问 用户问题 用户输入 用户提问 用户消息 测试问题 query
         userinput usermessage prompt user""",
     "output": """output response 回答 回复 输出 模型回答 模型回复 模型输出 实际回答 实际回复
@@ -53,6 +53,7 @@ HEADERS = {
 }
 FIELD_OF = {header: field for field, headers in HEADERS.items() for header in headers.split()}
 _UNIT = re.compile(r"(?:(ms|毫秒|milliseconds?)|(seconds?|secs?|s|秒))$")
+_A_REPLY = re.compile(r"(?!标准|参考|期望|预期|正确|人工).{1,6}(?:回答|回复)")
 _POSITIVE = re.compile(r"pass|correct|success|good|right|通过|正确|合格|成功|满意")
 _NEGATIVE = re.compile(r"fail|error|wrong|incorrect|halluc|unsafe|not|不|未|失败|错|幻觉|违规")
 
@@ -70,14 +71,20 @@ _WORDS = {
     RunStatus.CANCELLED: "cancelled canceled skipped skip 已取消 取消 跳过 未执行",
 }
 VERDICTS = {word: status for status, words in _WORDS.items() for word in words.split()}
+# A wrong answer beside 正确, and otherwise just as likely a crash.
+WRONG_OR_ERROR = "错误"
+# Under these headers, these words may only say that a request went through.
+REQUEST_HEADERS, REQUEST_SUCCESSES = {"status", "状态"}, {"success", "succeeded", "ok", "成功"}
 BLANKS = {"", "-", "--", "—", "/", "n/a", "na", "#n/a", "nan", "null", "none", "无"}
 
 
 def field_of(header: str) -> str | None:
     plain = plain_header(header)
-    return FIELD_OF.get(plain) or (
-        "latency_ms" if FIELD_OF.get(_UNIT.sub("", plain)) == "latency_ms" else None
-    )
+    if plain in FIELD_OF:
+        return FIELD_OF[plain]
+    if FIELD_OF.get(_UNIT.sub("", plain)) == "latency_ms":
+        return "latency_ms"
+    return "output" if _A_REPLY.fullmatch(plain) and "是否" not in plain else None
 
 
 def unit_of(header: str) -> str | None:
@@ -89,7 +96,7 @@ def recognised(columns: list[str]) -> dict[str, list[str]]:
     """For each field, the columns that may hold it, the likeliest first."""
     order = {header: rank for rank, header in enumerate(FIELD_OF)}
     found: dict[str, list[str]] = {}
-    for column in sorted(columns, key=lambda column: order.get(plain_header(column), -1)):
+    for column in sorted(columns, key=lambda column: order.get(plain_header(column), len(order))):
         if field := field_of(column):
             found.setdefault(field, []).append(column)
     return found

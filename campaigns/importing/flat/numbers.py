@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -44,6 +45,10 @@ def number(value: Any, mark: str | None) -> tuple[float | None, str]:
     """The number and its unit. A percentage becomes a fraction."""
     if isinstance(value, int | float) and abs(value) < 1e300:
         return float(value), ""
+    if isinstance(value, time):  # A workbook's cell with a duration's format.
+        value = datetime.combine(date.min, value) - datetime.combine(date.min, time())
+    if isinstance(value, timedelta):
+        return value.total_seconds(), "s"
     if word(value) in BLANKS:
         return None, ""
     found, unit = _readings(value)

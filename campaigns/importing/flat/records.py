@@ -1,6 +1,7 @@
 """Tables, and JSON or JSON Lines of flat records: a run a row, in columns that we must work out."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -17,7 +18,7 @@ from campaigns.importing.flat.rows import Rows, open_rows
 from campaigns.importing.flat.verdicts import Verdicts, is_verdict, looks_like_verdicts
 from campaigns.importing.reading import SAMPLE, Reading
 from campaigns.importing.source import Source, describe
-from campaigns.importing.tables import SHEET_COLUMN
+from campaigns.importing.tables import SHEET_COLUMN, plain_header
 from campaigns.records import RunRecord
 from campaigns.vocabulary import RunStatus
 from config.errors import Refusal
@@ -26,6 +27,7 @@ from config.text import one_line, shorten
 _TOTALS = {"total", "totals", "sum", "average", "合计", "总计", "小计", "汇总", "平均", "通过率"}
 # A typical latency below this, with no unit given, may as well be seconds.
 _PLAINLY_MILLISECONDS = 10
+_DELIMITER = re.compile("[,;\t]")
 _CARRIED_OVER = ("goal", "checks", "timings", "failure", "overruled")
 
 
@@ -64,8 +66,21 @@ class _Mapper:
         self, rows: Rows, sample: list[dict[str, Any]], reading: Reading, reopen: Callable[[], Rows]
     ) -> None:
         self._reading, self._sample, self._skipped = reading, sample, Counter[str]()
+        self._swallowed = Counter[str]()
         self._columns = rows.columns or list(dict.fromkeys(key for row in sample for key in row))
         self._map = reading.mapping
+        # Sheets that name their verdict column differently: no row has two of these.
+        self._other_verdict_columns: list[str] = []
+        self._request_columns = [
+            c for c in self._columns if plain_header(c) in columns.REQUEST_HEADERS
+        ]
+        if {"role", "content"} <= set(self._columns):
+            raise Refusal(
+                _(
+                    "The file has a message a row. Give a conversation a row, with its "
+                    "messages in a list."
+                )
+            )
         self._choose_columns()
         options = reading.options
         self._mark = options.decimal or numbers.decimal_mark(
@@ -87,21 +102,31 @@ class _Mapper:
         self._unit = options.latency_unit or self._latency_unit()
         self._verdict_column = self._choose_verdicts()
         self._verdicts = Verdicts(
-            self._verdict_column, reading, lambda value: numbers.number(value, self._mark)[0]
+            self._verdict_column,
+            [*map(self._verdict_of, sample)],
+            reading,
+            lambda value: numbers.number(value, self._mark)[0],
         )
 
     def record(self, row: dict[str, Any]) -> RunRecord | None:
         cell = {field: row.get(column) for field, column in self._map.items() if column}
-        messages, verdict = conversation(cell), row.get(self._verdict_column)
+        for key in ("error", "reason"):
+            cell[key] = None if columns.word(cell.get(key)) in columns.BLANKS else cell[key]
+        messages, verdict = conversation(cell), self._verdict_of(row)
         first = columns.word(next(iter(row.values()), "")).rstrip(":")
         is_remark = not messages and verdict is None and len(row) == 1 and not cell.get("error")
         if is_remark or (first in _TOTALS and not (cell.get("output") and is_verdict(verdict))):
             self._skipped[first] += 1
             return None
-        if cell.get("error") and verdict is None:
+        request_broke = any(
+            columns.VERDICTS.get(columns.word(row.get(column))) == RunStatus.ERRORED
+            for column in self._request_columns
+        )
+        if (cell["error"] or request_broke) and verdict is None:
             status = RunStatus.ERRORED
         else:
             status = self._verdicts.status(verdict) if self._verdict_column else RunStatus.UNSCORED
+        self._note_swallowed_rows(row)
         latency, unit = numbers.number(cell.get("latency_ms"), self._mark)
         in_seconds = unit in ("s", "sec", "秒") if unit else self._unit == "s"
         # Variants are compared case by case, so they need to know which rows ask the same.
@@ -121,19 +146,39 @@ class _Mapper:
             {key: value for key, value in fields.items() if value is not None}
         )
 
+    def _verdict_of(self, row: dict[str, Any]) -> Any:
+        names = (self._verdict_column, *self._other_verdict_columns)
+        return next((row[name] for name in names if row.get(name) is not None), None)
+
+    def _note_swallowed_rows(self, row: dict[str, Any]) -> None:
+        """Two stray quotes make one valid cell of all the rows between them."""
+        for text in (value for value in row.values() if isinstance(value, str) and "\n" in value):
+            for cells in map(_DELIMITER.split, text.splitlines()[1:]):
+                if len(cells) == len(self._columns) and any(
+                    columns.word(c) in columns.VERDICTS for c in cells
+                ):
+                    self._swallowed[",".join(cells)] += 1
+
     def finish(self) -> None:
         self._verdicts.finish()
         self._reading.note_counts(
+            _(
+                "%(count)d lines inside cells look like rows, and are not counted. Look for a"
+                " stray quote above: %(values)s."
+            ),
+            self._swallowed,
+        )
+        self._reading.note_counts(
             _("%(count)d rows are no runs, and were skipped: %(values)s."), self._skipped
         )
-        if not any(self._map.get(field) for field in ("input", "output", "messages")):
+        if not any(self._map.get(field) for field in ("output", "messages")):
             unread = ", ".join(
                 column for column in self._columns if column not in self._map.values()
             )
             if unread:
                 self._reading.notes.append(
                     _(
-                        "No column was read as the conversation. Name one with --map "
+                        "No column was read as the reply. Name one with --map "
                         "output=COLUMN. Unread: %s."
                     )
                     % shorten(unread, 200)
@@ -174,6 +219,13 @@ class _Mapper:
     def _settle_status(self, candidates: list[str]) -> None:
         """“结果” may hold the reply, and “status” the HTTP code, so the values decide."""
         telling = [column for column in candidates if any(map(is_verdict, self._values(column)))]
+        telling += [
+            c
+            for c in self._columns
+            if telling and c not in telling and self._holds_verdict_words(c)
+        ]
+        if not any(sum(column in row for column in telling) > 1 for row in self._sample):
+            self._other_verdict_columns, telling = telling[1:], telling[:1]
         meanings = {
             tuple(
                 columns.TRUTHS.get(w, columns.VERDICTS.get(w) == RunStatus.PASSED)
@@ -189,7 +241,29 @@ class _Mapper:
                 )
                 % ", ".join(telling)
             )
-        self._map["status"] = next(iter(telling or candidates), "")
+        self._map["status"] = column = next(iter(telling or candidates), "")
+        said = {columns.word(value) for value in self._values(column)}
+        judged = {w for w in said if columns.VERDICTS.get(w) != RunStatus.ERRORED}
+        is_settled = self._reading.options.pass_values or len(telling) > 1
+        if (
+            column in self._request_columns
+            and judged
+            and judged <= columns.REQUEST_SUCCESSES
+            and not is_settled
+        ):
+            advice = _(
+                "“%(value)s” in “%(column)s” may only mean that the request went through. Use"
+                " --pass-value %(value)s if it is a pass, or --map status= to import the runs"
+                " unscored."
+            )
+            raise Refusal(advice % {"column": column, "value": min(judged)})
+
+    def _holds_verdict_words(self, column: str) -> bool:
+        """Under any header. True and false alone say too little: most flags judge nothing."""
+        values = self._values(column)
+        has_word = any(columns.word(value) in columns.VERDICTS for value in values)
+        is_taken = columns.field_of(column) in ("input", "output", "reason", "error")
+        return has_word and not is_taken and looks_like_verdicts(column, values)
 
     def _choose_verdicts(self) -> str:
         if self._map["status"] or self._reading.options.mapping.get("status") == "":

@@ -40,7 +40,8 @@ def open_rows(source: Source, reading: Reading) -> Rows:
         source.file,
         is_known=lambda cell: cell in named or field_of(cell) is not None,
         is_essential=lambda cell: (
-            cell in named or field_of(cell) in ("status", "output", "messages")
+            # On a sheet of totals, 通过 heads a count.
+            cell in named or (field_of(cell) in ("status", "output", "messages") and cell != "通过")
         ),
     )
     note = _("These columns or sheets were not read: %s.") % ", ".join(table.skipped_sheets)

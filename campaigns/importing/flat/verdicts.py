@@ -6,7 +6,14 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.importing.flat.columns import BLANKS, TRUTHS, VERDICTS, true_means_passed, word
+from campaigns.importing.flat.columns import (
+    BLANKS,
+    TRUTHS,
+    VERDICTS,
+    WRONG_OR_ERROR,
+    true_means_passed,
+    word,
+)
 from campaigns.importing.reading import Reading
 from campaigns.vocabulary import RunStatus
 from config.errors import Refusal
@@ -17,7 +24,7 @@ _REQUEST_FLAGS = {"stream", "store", "logprobs", "cached", "parallel_tool_calls"
 
 
 def is_verdict(value: Any) -> bool:
-    return word(value) in VERDICTS or word(value) in TRUTHS
+    return (text := word(value)) in VERDICTS or text in TRUTHS or text == WRONG_OR_ERROR
 
 
 def looks_like_verdicts(column: str, values: list[Any]) -> bool:
@@ -28,8 +35,13 @@ def looks_like_verdicts(column: str, values: list[Any]) -> bool:
 
 class Verdicts:
     def __init__(
-        self, column: str, reading: Reading, number: Callable[[Any], float | None]
+        self,
+        column: str,
+        sample: list[Any],
+        reading: Reading,
+        number: Callable[[Any], float | None],
     ) -> None:
+        self._has_opposite = "正确" in map(word, sample)
         self._column, self._reading, self._number = column, reading, number
         self._threshold = reading.options.pass_threshold
         self._passing = {word(value) for value in reading.options.pass_values}
@@ -76,6 +88,8 @@ class Verdicts:
             return RunStatus.UNSCORED
         if text in VERDICTS:
             return VERDICTS[text]
+        if text == WRONG_OR_ERROR and self._has_opposite:
+            return RunStatus.FAILED
         if self._threshold is not None:
             return (
                 RunStatus.PASSED

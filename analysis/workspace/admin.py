@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.utils.translation import gettext_lazy as _
+
+from analysis.workspace.models import KnowledgeBase
+from config.errors import Refusal
+
+
+class KnowledgeBaseForm(forms.ModelForm):  # type: ignore[type-arg]
+    address = forms.CharField(
+        label=_("Data source"),
+        required=False,
+        widget=forms.PasswordInput(attrs={"autocomplete": "new-password", "class": "vTextField"}),
+        help_text=_(
+            "The path of a SQLite file, or a postgresql:// URL. It is encrypted, and never shown "
+            "again. Leave it empty to keep it."
+        ),
+    )
+
+    class Meta:
+        model = KnowledgeBase
+        fields = ["key", "folder"]
+
+    def clean(self) -> dict[str, Any]:
+        from analysis.workspace.knowledge.adding import faults_of
+        from analysis.workspace.knowledge.library import OWN
+
+        given = self.cleaned_data
+        try:
+            address = given.get("address") or self.instance.source()
+        except Refusal:
+            address = ""
+        if given.get("key") == OWN:
+            self.add_error("key", _("This name is taken by Yanpan's own knowledge base."))
+        if not address:
+            self.add_error("address", _("This is required."))
+        elif "folder" in given:
+            given["folder"] = str(Path(given["folder"]).resolve())
+            for fault in faults_of(Path(given["folder"]), address):
+                self.add_error(None, fault)
+            self.instance.set_source(address)
+        return given
+
+
+@admin.register(KnowledgeBase)
+class KnowledgeBaseAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    form = KnowledgeBaseForm
+    list_display = ["key", "folder"]

@@ -1,0 +1,143 @@
+"""A turn, from its question to its saved answer. It is a job, and no part of a request."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db import connection, transaction
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from analysis.workspace import events
+from analysis.workspace.models import Conversation, Exchange
+from analysis.workspace.runners.registry import runner_named
+from config.errors import Refusal
+from config.jobs.dispatch import JobKind
+from config.jobs.lease import Lease, LeaseLost
+from config.text import one_line, shorten, storable
+from modelconfigs.gateway.failures import ModelFailure
+
+logger = logging.getLogger(__name__)
+
+MAX_QUESTION_CHARACTERS = 20_000
+EVENTS_KEPT_FOR = timedelta(hours=1)
+
+
+@transaction.atomic
+def ask(conversation: Conversation, question: str, runner_name: str = "") -> Exchange:
+    question = storable(question.strip())
+    if not 0 < len(question) <= MAX_QUESTION_CHARACTERS:
+        raise Refusal(_("Write a question, of 20,000 characters at most."))
+    runner = runner_named(runner_name)
+    conversation.title = conversation.title or shorten(one_line(question), 60)
+    conversation.archived = False
+    conversation.save(update_fields=["title", "archived", "updated_at"])  # Also takes the lock.
+    if conversation.exchanges.filter(ended_at=None).exists():
+        raise Refusal(_("The last question is still being answered. Wait, or stop it."))
+    exchange = conversation.exchanges.create(
+        question=question, runner=runner.name, language=translation.get_language() or ""
+    )
+    names = {
+        "conversation_id": str(conversation.pk),
+        "turn_id": str(exchange.pk),
+        "runner": runner.name,
+    }
+    events.store(exchange, {"type": "meta", **names})
+    TURN.submit(exchange.pk)
+    return exchange
+
+
+@transaction.atomic
+def stop(conversation: Conversation) -> None:
+    """The turn ends here and now. Its worker finds its lease gone, and can write no more."""
+    if exchange := conversation.exchanges.filter(ended_at=None).first():
+        TURN.cancel(exchange.pk)
+        _end(exchange, {"type": "error", "message": _("Stopped."), "stopped": True})
+        TURN.submit(exchange.pk)  # Only to prune its events.
+
+
+@transaction.atomic
+def delete(conversation: Conversation) -> None:
+    for exchange_id in conversation.exchanges.values_list("pk", flat=True):
+        TURN.cancel(exchange_id)
+    conversation.delete()
+
+
+def _end(exchange: Exchange, last: events.Json) -> None:
+    row = Exchange.objects.filter(pk=exchange.pk, ended_at=None)
+    state = Exchange.State.DONE if last["type"] == "final" else Exchange.State.FAILED
+    if row.update(state=state, ended_at=timezone.now()):
+        events.store(exchange, last)
+        exchange.parts = events.folded(exchange.events.values_list("data", flat=True))
+        exchange.save(update_fields=["parts"])
+        events.store(exchange, {"type": "saved"})
+
+
+def _work(lease: Lease) -> None:
+    rows = Exchange.objects.filter(pk=lease.subject_id)
+    if (exchange := rows.first()) and exchange.ended_at is None:
+        with translation.override(exchange.language):
+            if exchange.state == Exchange.State.WAITING:
+                last = _answer(exchange, lease)
+            else:  # Starting again unasked would spend tokens twice.
+                last = {"type": "error", "message": _("The server stopped during this answer.")}
+        with lease.write():
+            _end(exchange, last)
+    exchange = rows.first()
+    ended_at = exchange and exchange.ended_at
+    if ended_at and (left := ended_at + EVENTS_KEPT_FOR - timezone.now()) > timedelta(0):
+        lease.release(after=left, blameless=True)
+        return
+    with lease.finish():
+        if exchange:
+            exchange.events.all().delete()
+
+
+def _answer(exchange: Exchange, lease: Lease) -> events.Json:
+    """Stores the runner's events, and returns the last one."""
+    from analysis.workspace.tools import Toolbox
+
+    with lease.write():
+        Exchange.objects.filter(pk=exchange.pk).update(state=Exchange.State.RUNNING)
+        events.store(exchange, {"type": "status", "status": "running"})
+    try:
+        with _watching(lease) as stopped:
+            box = Toolbox(exchange.conversation, lease.write, stopped.is_set)
+            for event in runner_named(exchange.runner).run(exchange, box):
+                if event["type"] == "final":
+                    return event
+                with lease.write():
+                    events.store(exchange, event)
+        return {"type": "error", "message": _("Stopped.")}
+    except (Refusal, ModelFailure) as failure:
+        return {"type": "error", "message": str(failure)}
+    except LeaseLost:
+        raise
+    except Exception:
+        logger.exception("%s broke", exchange)
+        return {"type": "error", "message": _("Yanpan broke on this question. Check its log.")}
+
+
+@contextmanager
+def _watching(lease: Lease) -> Iterator[threading.Event]:
+    """The heartbeat is too slow for Stop."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        try:
+            while not ended.wait(0.25):
+                if not lease.is_held():
+                    ended.set()
+        finally:
+            connection.close()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield ended
+    finally:
+        ended.set()
+
+
+TURN = JobKind("turn", work=_work, give_up=_work, threads=32)

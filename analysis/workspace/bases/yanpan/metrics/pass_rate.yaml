@@ -1,0 +1,17 @@
+name: {zh: 通过率, en: Pass rate}
+aliases: [成功率, 正确率, 准确率, 合格率, success rate, accuracy, passing rate]
+keywords: [过了, 比例, 表现, 最差, 答对, share passed, accurate, correct, perform]
+domain: {zh: 质量, en: Quality}
+owner: Yanpan
+definition:
+  zh: 通过的子运行 ÷（通过 + 不通过 + 异常）。未评分和已取消的不计入。
+  en: Passed runs ÷ (passed + failed + errored). Unscored and cancelled runs are left out.
+grain: {zh: 子运行, en: Run}
+figures: [pass_rate]
+chart: {kind: bars, x: part, y: [pass_rate]}
+sql: |
+  SELECT part,
+    SUM(is_passed) * 1.0 / NULLIF(SUM(is_scored), 0) AS pass_rate,
+    SUM(is_passed) AS passed,
+    SUM(is_scored) AS scored
+  FROM chosen GROUP BY part ORDER BY part

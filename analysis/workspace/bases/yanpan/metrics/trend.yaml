@@ -1,0 +1,18 @@
+name: {zh: 趋势, en: Trend}
+aliases: [走势, 通过率趋势, 通过率走势, pass rate trend]
+keywords: [随时间, 变化, 变差, 何时开始, 下降, over time, change, drop, since when]
+domain: {zh: 质量, en: Quality}
+owner: Yanpan
+definition:
+  zh: 每小时或每天的通过率和可用率。没有时间的子运行不计入。
+  en: The pass rate and availability for each hour or day. Runs with no time are left out.
+grain: {zh: 小时或天, en: Hour or day}
+figures: [pass_rate, availability]
+defaults: {by: hour}
+chart: {kind: bars, x: part, y: [pass_rate, availability]}
+sql: |
+  SELECT part,
+    SUM(is_passed) * 1.0 / NULLIF(SUM(is_scored), 0) AS pass_rate,
+    SUM(is_answered) * 1.0 / NULLIF(SUM(is_attempted), 0) AS availability,
+    SUM(is_scored) AS scored
+  FROM chosen WHERE local_time IS NOT NULL GROUP BY part ORDER BY part

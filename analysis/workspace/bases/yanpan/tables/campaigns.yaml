@@ -1,0 +1,10 @@
+name: campaigns
+domain: {zh: 基础概念, en: Basics}
+definition: {zh: 每个活动一行。, en: A row for each campaign.}
+fields:
+  id: {zh: 编号，越大越新, en: Its id. A higher one is newer}
+  name: {zh: 名称, en: Its name}
+  status: {zh: planned、running、paused、completed、failed 或 cancelled, en: 'planned, running, paused, completed, failed
+      or cancelled'}
+  source: {zh: 文件格式或被测对象的类型, en: 'The file''s format, or the target''s kind'}
+  created_at: {zh: 创建时间, en: When it was made}

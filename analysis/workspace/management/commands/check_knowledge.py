@@ -1,0 +1,24 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from analysis.workspace.knowledge.adding import faults_of
+from config.errors import Refusal
+from config.management.base import ProductCommand
+
+
+class Command(ProductCommand):
+    help = "Check a knowledge base's folder, and name the file and line of each fault."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("folder", type=Path)
+        parser.add_argument(
+            "--source", default="", help="a SQLite file or postgresql:// URL to run its metrics on"
+        )
+
+    def handle(self, *, folder: Path, source: str, **options: Any) -> None:
+        if faults := faults_of(folder, source):
+            raise Refusal("\n".join(faults))
+        self.stdout.write(_("No faults."))

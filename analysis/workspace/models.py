@@ -1,0 +1,144 @@
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from campaigns.models import Campaign
+from config.errors import Refusal
+from config.vault import UnusableKey, seal, unseal
+
+# The vault ties a secret to a host. Here the host is inside the secret.
+_SEALED_FOR = "https://data-source.invalid"
+
+
+class KnowledgeBase(models.Model):
+    """A team's folder, and the database that its SQL runs on."""
+
+    key = models.SlugField(_("Name"), unique=True)
+    folder = models.CharField(_("Folder"), max_length=1000)
+    sealed_source = models.TextField(editable=False)
+
+    class Meta:
+        ordering = ["key"]
+        verbose_name = _("Knowledge base")
+        verbose_name_plural = _("Knowledge bases")
+
+    def __str__(self) -> str:
+        return self.key
+
+    def set_source(self, address: str) -> None:
+        self.sealed_source = seal(address, url=_SEALED_FOR)
+
+    def source(self) -> str:
+        try:
+            return unseal(self.sealed_source, url=_SEALED_FOR)
+        except UnusableKey:
+            raise Refusal(_("The secret key has changed. Enter the data source again.")) from None
+
+
+class Conversation(models.Model):
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    title = models.CharField(max_length=200, blank=True)
+    pinned = models.BooleanField(default=False)
+    archived = models.BooleanField(default=False)
+    # What it is about, if it was opened from a report.
+    campaign = models.ForeignKey(Campaign, models.SET_NULL, null=True, related_name="+")
+    problem = models.JSONField(null=True)
+    last_seq = models.PositiveIntegerField(default=0)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        ordering = ["-pinned", "-updated_at"]
+
+    def __str__(self) -> str:
+        return self.title or str(_("New conversation"))
+
+    def get_absolute_url(self) -> str:
+        return reverse("conversation", args=[self.pk])
+
+
+class Exchange(models.Model):
+    """One turn of a conversation: a question, and what a runner made of it."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="exchanges")
+    question = models.TextField()
+    runner = models.CharField(max_length=100)
+    language = models.CharField(max_length=10)
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
+    # Its events, folded once it has ended. They outlive the events themselves.
+    parts = models.JSONField(default=list)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["conversation"], condition=models.Q(ended_at=None), name="one_open_exchange"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"exchange {self.pk}"
+
+    @property
+    def answer(self) -> str:
+        return "\n\n".join(part["text"] for part in self.parts if part["type"] == "text")
+
+
+class Event(models.Model):
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="events", db_index=False
+    )
+    exchange = models.ForeignKey(Exchange, models.CASCADE, related_name="events")
+    seq = models.PositiveIntegerField()
+    # The whole event, with its `seq` and `type`.
+    data = models.JSONField()
+
+    class Meta:
+        ordering = ["seq"]
+        constraints = [models.UniqueConstraint(fields=["conversation", "seq"], name="one_seq_each")]
+
+    def __str__(self) -> str:
+        return f"event {self.seq}"
+
+
+class Artifact(models.Model):
+    """Never changed: an edit makes a new one, so that earlier conclusions keep their evidence."""
+
+    class Kind(models.TextChoices):
+        SQL = "sql", "SQL"
+        RESULT = "result", _("Query result")
+        CHART = "chart", _("Chart")
+        REPORT = "report", _("Report")
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="artifacts")
+    kind = models.CharField(max_length=10, choices=Kind)
+    title = models.CharField(max_length=200)
+    # The id of the metric whose standard SQL it comes from. Empty for free SQL.
+    entry = models.CharField(max_length=300, blank=True)
+    content = models.JSONField()
+    sources = models.ManyToManyField("self", symmetrical=False, related_name="+")
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('conversation', args=[self.conversation_id])}?artifact={self.pk}"
+
+    def lineage(self) -> list["Artifact"]:
+        """Everything that it was made from, the nearest first."""
+        found: dict[int, Artifact] = {}
+        level = [self]
+        while level:
+            sources = (s for artifact in level for s in artifact.sources.defer("content"))
+            level = [found.setdefault(s.pk, s) for s in sources if s.pk not in found]
+        return list(found.values())

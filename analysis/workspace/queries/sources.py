@@ -1,0 +1,86 @@
+"""Where queries run: Yanpan's own data behind four views, or a team's database."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from django.db import connection
+
+from campaigns.models import Campaign
+from campaigns.reporting.report import stored_report
+from campaigns.vocabulary import FAILURES, RunStatus
+
+Dialect = Literal["sqlite", "postgres"]
+
+
+@dataclass(frozen=True)
+class DataSource:
+    dialect: Dialect
+    # A file's path, or the arguments of a PostgreSQL connection.
+    address: Any = field(repr=False)
+    # The real tables that may be read. With views, only through those.
+    stored_tables: tuple[str, ...]
+    views: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return tuple(self.views) or self.stored_tables
+
+
+def team_source(address: str, tables: Iterable[str]) -> DataSource:
+    allowed = tuple(table.lower() for table in tables)
+    if address.startswith(("postgres://", "postgresql://")):
+        return DataSource("postgres", {"conninfo": address}, allowed)
+    return DataSource("sqlite", address, allowed)
+
+
+def own_source() -> DataSource:
+    stored = tuple(
+        f"campaigns_{n}" for n in ("campaign", "scenario", "run", "turn", "patternlabel")
+    )
+    if connection.vendor == "sqlite":
+        views = _views(iso="iso_time({})", local="substr(iso_time({}), 1, 19)")
+        return DataSource("sqlite", str(connection.settings_dict["NAME"]), stored, views)
+    given = connection.get_connection_params()
+    address = {key: value for key, value in given.items() if isinstance(value, str | int)}
+    views = _views(iso="{}", local="to_char({}, 'YYYY-MM-DD HH24:MI:SS')")
+    return DataSource("postgres", address, stored, views)
+
+
+def note_patterns() -> None:
+    """Runs get their patterns when a report is built, and that waits for a reader."""
+    for campaign in Campaign.objects.filter(stored_report=None):
+        stored_report(campaign)
+
+
+def _is_one_of(*statuses: str) -> str:
+    listed = ", ".join(f"'{status}'" for status in statuses)
+    return f"CASE WHEN r.status IN ({listed}) THEN 1 ELSE 0 END"
+
+
+def _views(*, iso: str, local: str) -> dict[str, str]:
+    hidden = "(SELECT id FROM campaigns_campaign WHERE hidden)"
+    answered = (RunStatus.PASSED, RunStatus.FAILED, RunStatus.UNSCORED)
+    return {
+        "campaigns": f"""SELECT id, name, status, source, {iso.format("created_at")} AS created_at
+            FROM campaigns_campaign WHERE NOT hidden""",
+        "scenarios": f"""SELECT id, campaign_id, name FROM campaigns_scenario
+            WHERE campaign_id NOT IN {hidden}""",
+        "runs": f"""SELECT r.id, r.campaign_id, r.scenario_id,
+                (SELECT s.name FROM campaigns_scenario s WHERE s.id = r.scenario_id) AS scenario,
+                r.case_name, r.variant, r.status, r.score,
+                {iso.format("r.started_at")} AS started_at,
+                replace({local.format("r.started_at")}, 'T', ' ') AS local_time,
+                r.latency_ms, r.reason, r.pattern_id,
+                (SELECT p.label FROM campaigns_patternlabel p
+                 WHERE p.campaign_id = r.campaign_id AND p.key = r.pattern_id) AS pattern,
+                {_is_one_of(RunStatus.PASSED)} AS is_passed,
+                {_is_one_of(RunStatus.PASSED, *FAILURES)} AS is_scored,
+                {_is_one_of(*answered)} AS is_answered,
+                {_is_one_of(*answered, RunStatus.ERRORED)} AS is_attempted
+            FROM campaigns_run r WHERE r.campaign_id NOT IN {hidden}""",
+        "turns": f"""SELECT t.id, t.run_id, t.number, t."user" AS message, t.reply, t.steps,
+                t.latency_ms, t.first_token_ms, t.prompt_tokens, t.completion_tokens
+            FROM campaigns_turn t JOIN campaigns_run r ON r.id = t.run_id
+            WHERE r.campaign_id NOT IN {hidden}""",
+    }

@@ -1,0 +1,65 @@
+"""SQLite's own check: a read-only file, an authorizer, and a handler that ends long queries."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from django.utils import timezone
+
+from analysis.workspace.queries.guard import FUNCTIONS
+from analysis.workspace.queries.sources import DataSource
+
+Error = sqlite3.Error
+MAX_VALUE_BYTES = 4 * 1024**2
+
+
+@contextmanager
+def cursor_for(
+    source: DataSource, sql: str, parameters: dict[str, Any], should_end: Callable[[], bool]
+) -> Iterator[Any]:
+    address = f"{Path(source.address).resolve().as_uri()}?mode=ro"
+    with closing(sqlite3.connect(address, uri=True)) as database:
+        database.create_function("iso_time", 1, _iso_time, deterministic=True)
+        for name, definition in source.views.items():
+            database.execute(f"CREATE TEMP VIEW {name} AS {definition}")
+        stored = {row[0].lower() for row in database.execute("SELECT name FROM sqlite_master")}
+        forbidden = stored - set(source.stored_tables)
+
+        def authorize(action: int, first: Any, second: Any, _schema: Any, via: Any) -> int:
+            if action == sqlite3.SQLITE_READ:
+                table = first.lower()
+                # A count reads no column, and is reported for CTEs too, and with no view.
+                counts = not second and not table.startswith(("sqlite_", "pragma_"))
+                through_view = via in source.views or not source.views
+                allowed = (
+                    table in source.views
+                    or (table in source.stored_tables and through_view)
+                    or (counts and table not in forbidden)
+                )
+            elif action == sqlite3.SQLITE_FUNCTION:
+                allowed = second.lower() in FUNCTIONS or second == "iso_time"
+            else:
+                allowed = action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE)
+            return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
+
+        database.set_authorizer(authorize)
+        database.set_progress_handler(should_end, 20_000)
+        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
+        yield database.execute(sql, parameters)
+
+
+def _iso_time(stored: str | None) -> str | None:
+    if stored is None:
+        return None
+    minute, offset = _local_minute(stored[:16])
+    return f"{minute}{stored[16:19]}{offset}"
+
+
+@lru_cache(maxsize=4096)
+def _local_minute(utc: str) -> tuple[str, str]:
+    local = datetime.fromisoformat(f"{utc}Z").astimezone(timezone.get_default_timezone())
+    return local.isoformat()[:16], local.isoformat()[19:]

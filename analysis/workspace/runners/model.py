@@ -1,0 +1,200 @@
+"""A model that calls the tools in a loop."""
+
+import asyncio
+import json
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from analysis.workspace import citations
+from analysis.workspace.events import Json
+from analysis.workspace.models import Exchange
+from analysis.workspace.runners.protocol import calling
+from analysis.workspace.tools import TOOLS, Toolbox
+from config.errors import Refusal
+from config.personal_data import masked, masked_throughout
+from config.text import middle_cut, shorten
+from config.vault import UnusableKey
+from modelconfigs.gateway.failures import Kind
+from modelconfigs.gateway.replies import Reply
+from modelconfigs.gateway.usage import Usage
+from modelconfigs.models import ModelConfig
+
+if TYPE_CHECKING:
+    from modelconfigs.gateway.client import Gateway
+
+MAX_STEPS = 16
+MAX_CALLS_A_STEP = 10
+EARLIER_EXCHANGES = 8
+RESULT_CHARACTERS = 8000
+# Tokens that arrive within this time are stored as one event.
+GATHER_SECONDS = 0.03
+
+
+@dataclass
+class ModelRunner:
+    config: ModelConfig
+
+    @property
+    def name(self) -> str:
+        return self.config.name
+
+    @property
+    def label(self) -> str:
+        return self.config.name
+
+    def fault(self) -> str:
+        try:
+            self.config.key()
+        except UnusableKey:
+            return str(Kind.STORED_KEY.label)
+        return ""
+
+    def run(self, exchange: Exchange, box: Toolbox) -> Iterator[Json]:
+        from modelconfigs.gateway.client import Gateway
+
+        messages, usage, texts = self._opening(exchange, box), Usage(), []
+        gateway = Gateway(self.config)
+        # The loop runs only while we wait for the model, so that tools may use the database.
+        with asyncio.Runner() as loop:
+            try:
+                for _step in range(MAX_STEPS):
+                    reply = yield from _streamed(loop, gateway, self._fitted(messages), usage, box)
+                    if reply is None:
+                        return
+                    texts += [reply.text] if reply.text else []
+                    if not reply.tool_calls:
+                        text = "\n\n".join(texts)
+                        unmatched = citations.unmatched_figures(text, box.conversation)
+                        yield {
+                            "type": "final",
+                            "text": text,
+                            "unmatched": unmatched,
+                            "usage": asdict(usage),
+                        }
+                        return
+                    del reply.tool_calls[MAX_CALLS_A_STEP:]
+                    messages.append(reply.as_message())
+                    for call in reply.tool_calls:
+                        result = yield from calling(box, call.name, _arguments(call.arguments))
+                        messages.append(
+                            {
+                                "role": "tool",
+                                "tool_call_id": call.id,
+                                "content": self._shown(result),
+                            }
+                        )
+            finally:
+                loop.run(gateway.aclose())
+        raise Refusal(
+            _("The model took %d steps without an answer. Ask a narrower question.") % MAX_STEPS
+        )
+
+    def _opening(self, exchange: Exchange, box: Toolbox) -> list[Json]:
+        conversation, entries = box.conversation, box.library.entries.values()
+        artifacts = (
+            conversation.artifacts.exclude(kind="sql").order_by("-pk").values("id", "kind", "title")
+        )
+        context = {
+            "now": timezone.localtime().isoformat(timespec="minutes"),
+            "campaign": conversation.campaign
+            and {"id": conversation.campaign_id, "name": conversation.campaign.name},
+            "problem": conversation.problem,
+            "earlier_artifacts": list(artifacts[:20]),
+        }
+        instructions = render_to_string(
+            "workspace/prompts/runner.txt",
+            {"skills": [e for e in entries if e.kind == "skill"], "context": self._shown(context)},
+        )
+        messages = [{"role": "system", "content": instructions}]
+        earlier = conversation.exchanges.filter(state=Exchange.State.DONE).order_by("-pk")
+        room, history = self.config.prompt_tokens // 3, list[Json]()
+        for past in earlier[:EARLIER_EXCHANGES]:
+            question, answer = middle_cut(past.question, 1000), middle_cut(past.answer, 3000)
+            if (room := room - len(question) - len(answer)) < 0:
+                break
+            history[:0] = [
+                {"role": "user", "content": question},
+                {"role": "assistant", "content": answer},
+            ]
+        history = history if self.config.sees_personal_data else masked_throughout(history)
+        question = (
+            exchange.question if self.config.sees_personal_data else masked(exchange.question)
+        )
+        return [*messages, *history, {"role": "user", "content": question}]
+
+    def _shown(self, result: Json) -> str:
+        safe = (
+            result if self.config.sees_personal_data else _masked_numbers(masked_throughout(result))
+        )
+        limit = min(RESULT_CHARACTERS, self.config.prompt_tokens // 2)
+        return middle_cut(json.dumps(safe, ensure_ascii=False), limit)
+
+    def _fitted(self, messages: list[Json]) -> list[Json]:
+        """The oldest results are cut first. A character is at most about a token."""
+        excess = (
+            sum(len(message["content"] or "") for message in messages) - self.config.prompt_tokens
+        )
+        for message in messages[:-1]:
+            if excess > 0 and message["role"] == "tool":
+                short = shorten(message["content"], 200)
+                excess -= len(message["content"]) - len(short)
+                message["content"] = short
+        return messages
+
+
+def _masked_numbers(result: Json) -> Json:
+    """A team's table may keep phone numbers as integers."""
+
+    def safe(cell: Any) -> Any:
+        return (
+            hidden if isinstance(cell, int) and (hidden := masked(str(cell))) != str(cell) else cell
+        )
+
+    return (
+        {**result, "rows": [[*map(safe, row)] for row in result["rows"]]}
+        if "rows" in result
+        else result
+    )
+
+
+def _streamed(
+    loop: asyncio.Runner, gateway: "Gateway", messages: list[Json], usage: Usage, box: Toolbox
+) -> Generator[Json, None, Reply | None]:
+    pending: list[Json] = []
+
+    def heard(kind: str, text: str) -> None:
+        if not pending or pending[-1]["type"] != f"{kind}_delta":
+            pending.append({"type": f"{kind}_delta", "text": ""})
+        pending[-1]["text"] += text
+
+    tools = [
+        {
+            "name": name,
+            "description": tool.__doc__,
+            "parameters": {**tool.model_json_schema(), "description": name},
+        }
+        for name, tool in TOOLS.items()
+    ]
+    call = loop.get_loop().create_task(
+        gateway.converse(messages, tools=tools, usage=usage, on_delta=heard)
+    )
+    try:
+        while not call.done() and not box.stopped():
+            loop.run(asyncio.wait([call], timeout=GATHER_SECONDS))
+            while pending:
+                yield pending.pop(0)
+        return call.result() if call.done() else None
+    finally:
+        call.cancel()
+
+
+def _arguments(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text or "{}", parse_constant=str)
+    return text

@@ -1,0 +1,52 @@
+"""What a runner is, and how any of them reports a tool call."""
+
+import json
+import uuid
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING, Any, Protocol
+
+from analysis.workspace.events import Json
+from analysis.workspace.models import Exchange
+from config.errors import Refusal
+from config.text import shorten
+
+if TYPE_CHECKING:
+    from analysis.workspace.tools import Toolbox
+
+
+class Runner(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def label(self) -> str: ...
+
+    def fault(self) -> str:
+        """Why it cannot answer now, or nothing."""
+
+    def run(self, exchange: Exchange, box: "Toolbox") -> Iterator[Json]:
+        """Events, with `final` as the last. It returns soon after `box.stopped()` turns true."""
+
+
+def calling(box: "Toolbox", name: str, arguments: Any) -> Generator[Json, None, Json]:
+    """Yields the call's events, and returns its result, or its `error`."""
+    call = {"call_id": uuid.uuid4().hex[:12]}
+    yield {"type": "tool_start", **call, "name": shorten(name, 60)}
+    yield {"type": "tool_args", **call, "arguments": arguments}
+    try:
+        result = box.call(name, arguments)
+    except Refusal as refusal:
+        result = {"error": str(refusal)}
+    summary = result.get("error") or shorten(json.dumps(result, ensure_ascii=False), 1500)
+    yield {"type": "tool_result", **call, "ok": "error" not in result, "summary": summary}
+    while box.made:
+        made = box.made.pop(0)
+        described = {
+            "id": str(made.pk),
+            "kind": made.kind,
+            "title": made.title,
+            "entry": made.entry,
+        }
+        sql = {"sql": made.content["sql"]} if made.kind == "sql" else {}
+        yield {"type": "artifact", **described, **sql}
+    return result

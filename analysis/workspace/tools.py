@@ -1,0 +1,243 @@
+"""What any runner, or a person, can do in a conversation. The tools record their own artifacts."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from analysis.workspace import charts, citations
+from analysis.workspace.knowledge.library import OWN, Base, Library
+from analysis.workspace.knowledge.parameters import bind
+from analysis.workspace.models import Artifact, Conversation
+from analysis.workspace.queries.executor import execute
+from analysis.workspace.queries.guard import run_columns
+from campaigns.models import Run
+from campaigns.models.run import goals_of
+from campaigns.reporting.exports import native_run
+from campaigns.specs.base import Spec, Text
+from config.errors import Refusal
+from config.text import as_id, one_line, shorten, storable
+
+SHOWN_ROWS = 50
+Json = dict[str, Any]
+
+
+@dataclass
+class Toolbox:
+    conversation: Conversation
+    # A turn passes its lease's, so that a turn that was stopped can add nothing.
+    write: Callable[[], AbstractContextManager[Any]] = transaction.atomic
+    stopped: Callable[[], bool] = lambda: False
+    library: Library = field(default_factory=Library)
+    made: list[Artifact] = field(default_factory=list)
+
+    def call(self, name: str, arguments: Any) -> Json:
+        if name not in TOOLS:
+            raise Refusal(_("There is no tool “%s”.") % shorten(name, 60))
+        return TOOLS[name].parse(storable(arguments)).run(self)
+
+    def artifact(self, artifact_id: str, kind: str) -> Artifact:
+        found = self.conversation.artifacts.filter(pk=as_id(artifact_id) or 0, kind=kind).first()
+        if found is None:
+            raise Refusal(
+                _("This conversation has no such artifact: %s") % shorten(artifact_id, 60)
+            )
+        return found
+
+    def record(
+        self, kind: str, title: str, content: Json, *sources: Artifact, entry: str = ""
+    ) -> Artifact:
+        with self.write():
+            artifact = self.conversation.artifacts.create(
+                kind=kind, title=shorten(one_line(title), 200), content=content, entry=entry
+            )
+            artifact.sources.set(sources)
+        self.made.append(artifact)
+        return artifact
+
+    def query(self, base: Base, title: str, query: Json, entry: str = "") -> Json:
+        result = execute(base.source, query["sql"], query["parameters"], stopped=self.stopped)
+        sql = self.record(
+            Artifact.Kind.SQL, title, {**query, "source": base.folder.key}, entry=entry
+        )
+        # A free query's column may have a standard name and hold something else.
+        known = {
+            name: base.columns[name] for name in result["columns"] if entry and name in base.columns
+        }
+        content = {
+            **result,
+            "labels": {name: str(column.label) for name, column in known.items()},
+            "formats": {name: column.format for name, column in known.items()},
+            "run_columns": run_columns(query["sql"], result["columns"])
+            if base.folder.key == OWN
+            else [],
+        }
+        stored = self.record(Artifact.Kind.RESULT, title, content, sql, entry=entry)
+        return {
+            "result_id": str(stored.pk),
+            "standard_definition": bool(entry),
+            "parameters": query["shown"],
+            "columns": result["columns"],
+            "row_count": len(result["rows"]),
+            "truncated": result["truncated"],
+            "rows": result["rows"][:SHOWN_ROWS],
+        }
+
+
+class Tool(Spec):
+    """Its fields are its arguments, and its docstring is what a model reads about it."""
+
+    def run(self, box: Toolbox) -> Json:
+        raise NotImplementedError
+
+
+class SearchKnowledge(Tool):
+    """Find metrics, terms, tables and skills. Do this before you state a definition."""
+
+    query: Text
+
+    def run(self, box: Toolbox) -> Json:
+        return {
+            "entries": [
+                {
+                    "id": e.id,
+                    "name": str(e.spec.name),
+                    "summary": shorten(str(e.spec.definition), 200),
+                }
+                for e in box.library.search(self.query[:1000])[:8]
+            ]
+        }
+
+
+class ReadEntry(Tool):
+    """Read an entry: a metric's definition, standard SQL and parameters, or a table's fields."""
+
+    id: str
+
+    def run(self, box: Toolbox) -> Json:
+        entry = box.library.entry(self.id)
+        source = box.library.base(entry.base).source
+        return {
+            "id": entry.id,
+            "source": entry.base,
+            "dialect": source.dialect,
+            **entry.spec.as_data(),
+        }
+
+
+class RunMetric(Tool):
+    """Run a metric's standard SQL. Only its declared parameters may change."""
+
+    id: str
+    parameters: dict[str, str | None] = {}
+
+    def run(self, box: Toolbox) -> Json:
+        entry = box.library.entry(self.id, "metric")
+        base = box.library.base(entry.base)
+        bound = bind(
+            entry.spec,
+            base.source,
+            self.parameters,
+            lambda name, *_rest: in_context(box, entry.base, name),
+        )
+        query = {
+            "sql": entry.spec.sql,
+            "definition": str(entry.spec.definition),
+            "parameters": {name: one.value for name, one in bound.items()},
+            "shown": {
+                str(one.parameter.label): one.shown for one in bound.values() if one.value != ""
+            },
+        }
+        return box.query(base, str(entry.spec.name), query, entry.id)
+
+
+class RunSql(Tool):
+    """Run one read-only query, where no metric fits. Its result is no standard definition.
+
+    `source` is a knowledge base's name. Call a column of run ids `run_id`.
+    """
+
+    sql: Text
+    title: str = ""
+    source: str = OWN
+    parameters: dict[str, str | int | float] = {}
+
+    def run(self, box: Toolbox) -> Json:
+        shown = {name: str(value) for name, value in self.parameters.items() if value != ""}
+        query = {"sql": self.sql, "parameters": self.parameters, "shown": shown}
+        return box.query(box.library.base(self.source), self.title or _("Free SQL"), query)
+
+
+class ReadRun(Tool):
+    """Read one run of a campaign: its conversation, checks and reason."""
+
+    run_id: str
+
+    def run(self, box: Toolbox) -> Json:
+        run = Run.objects.filter(pk=as_id(self.run_id) or 0, campaign__hidden=False).first()
+        if run is None:
+            raise Refusal(_("There is no run “%s”.") % shorten(self.run_id, 60))
+        return native_run(run, goals_of([run])[run.pk])
+
+
+class MakeChart(Tool, charts.ChartSpec):
+    """Draw a result. `x`, `y` and `series` name its columns. A distribution needs only `x`."""
+
+    result_id: str
+    title: str = ""
+
+    def run(self, box: Toolbox) -> Json:
+        result = box.artifact(self.result_id, Artifact.Kind.RESULT)
+        formats = {result.content["formats"].get(column) for column in self.y}
+        content = {
+            "kind": self.kind,
+            "axes": [self.x, ", ".join(self.y)] if self.kind == "scatter" else [],
+            "percent": formats == {"percent"} and self.kind != "distribution",
+            **charts.drawing(self, result.content, result.content["labels"]),
+        }
+        chart = box.record(
+            Artifact.Kind.CHART, self.title or result.title, content, result, entry=result.entry
+        )
+        return {"chart_id": str(chart.pk)}
+
+
+class WriteReport(Tool):
+    """Save a report in Markdown. Cite results and charts as [[artifact:ID]], by each claim."""
+
+    title: Text
+    markdown: Text
+
+    def run(self, box: Toolbox) -> Json:
+        cited = citations.resolve(self.markdown, box.conversation, box.library)
+        if unknown := [mark for mark, target in cited.items() if target is None]:
+            raise Refusal(_("These citations lead nowhere: %s") % ", ".join(unknown))
+        sources = [target for target in cited.values() if isinstance(target, Artifact)]
+        if not sources:
+            raise Refusal(_("A report must cite a result or a chart, as [[artifact:ID]]."))
+        content = {
+            "markdown": self.markdown,
+            "unmatched": citations.unmatched_figures(self.markdown, box.conversation),
+        }
+        return {
+            "report_id": str(box.record(Artifact.Kind.REPORT, self.title, content, *sources).pk)
+        }
+
+
+def in_context(box: Toolbox, base: str, parameter: str) -> str | None:
+    """A conversation that was opened from a report is about that campaign."""
+    campaign_id = box.conversation.campaign_id
+    return str(campaign_id) if campaign_id and (base, parameter) == (OWN, "campaign") else None
+
+
+TOOLS: dict[str, type[Tool]] = {
+    "search_knowledge": SearchKnowledge,
+    "read_entry": ReadEntry,
+    "run_metric": RunMetric,
+    "run_sql": RunSql,
+    "read_run": ReadRun,
+    "make_chart": MakeChart,
+    "write_report": WriteReport,
+}
