@@ -25,7 +25,8 @@ OBSERVER = """() => {
     window.seen = {};
     const dialogue = document.getElementById("dialogue");
     new MutationObserver(() => {
-        for (const sent of dialogue.textContent.match(/\\d{13}/g) ?? []) seen[sent] ??= Date.now() - sent;
+        const tokens = dialogue.textContent.match(/\\d{13}/g) ?? [];
+        for (const sent of tokens) seen[sent] ??= Date.now() - sent;
     }).observe(dialogue, { childList: true, subtree: true });
 }"""
 

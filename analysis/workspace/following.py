@@ -2,90 +2,94 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable
+import logging
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import Any, TypeVar
+from typing import NamedTuple
 
 from django.db import DatabaseError, connection
 
 from analysis.workspace import events
 from analysis.workspace.models import Conversation, Exchange
 
+logger = logging.getLogger(__name__)
+
 POLL_SECONDS = 0.02
 KEEP_ALIVE_SECONDS = 15
-Found = TypeVar("Found")
+
+
+class _Place(NamedTuple):
+    conversation_id: int
+    # The last that the stream has sent.
+    seq: int
+
+
+# The text to send, and the place after it. With no place, the stream is over.
+_News = tuple[str, _Place | None]
 
 # All streams share one thread, one connection and one poll.
 _reader = ThreadPoolExecutor(1, "event reader")
-# For each waiting stream, its conversation and the last seq that it has.
-_waiting: dict["asyncio.Future[None]", tuple[int, int]] = {}
+_waiting: dict["asyncio.Future[_News]", _Place] = {}
 _pollers: set["asyncio.Task[None]"] = set()
 
 
 async def stream(conversation_id: int, seq: int) -> AsyncIterator[str]:
     """Ends when the conversation is idle and all has been sent."""
     yield "retry: 500\n\n"
-    while True:
-        is_busy, found = await _read(_news, conversation_id, seq)
-        if found:
-            seq = found[-1]["seq"]
-            yield "".join(
-                f"id: {e['seq']}\ndata: {json.dumps(e, ensure_ascii=False)}\n\n" for e in found
-            )
-        elif not is_busy:
-            yield "event: idle\ndata: {}\n\n"
-            return
-        else:
-            yield ": waiting\n\n"
-        if is_busy:
-            await _change(conversation_id, seq)
+    place: _Place | None = _Place(conversation_id, seq)
+    while place:
+        text, place = await _news_after(place)
+        yield text
 
 
-def _news(conversation_id: int, seq: int) -> tuple[bool, list[events.Json]]:
-    # In this order, so that a turn that ends between the two still has its last events sent.
-    is_busy = Exchange.objects.filter(conversation_id=conversation_id, ended_at=None).exists()
-    return is_busy, events.after(conversation_id, seq)
-
-
-def _counters(conversation_ids: set[int]) -> dict[int, int]:
-    return dict(
-        Conversation.objects.filter(pk__in=conversation_ids)
-        .order_by()
-        .values_list("pk", "last_seq")
-    )
-
-
-async def _read(function: Callable[..., Found], *arguments: Any) -> Found:
-    def read() -> Found:
-        try:
-            return function(*arguments)
-        except DatabaseError:
-            connection.close()
-            raise
-
-    return await asyncio.get_running_loop().run_in_executor(_reader, read)
-
-
-async def _change(conversation_id: int, seq: int) -> None:
-    changed = asyncio.get_running_loop().create_future()
-    _waiting[changed] = conversation_id, seq
+async def _news_after(place: _Place) -> _News:
+    news: asyncio.Future[_News] = asyncio.get_running_loop().create_future()
+    _waiting[news] = place
     if all(poller.done() for poller in _pollers):
         _pollers.clear()
         _pollers.add(asyncio.create_task(_poll()))
     try:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(changed, KEEP_ALIVE_SECONDS)
+        async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+            return await news
+    except TimeoutError:
+        return ": waiting\n\n", place
     finally:
-        del _waiting[changed]
+        del _waiting[news]
 
 
 async def _poll() -> None:
     while _waiting:
-        await asyncio.sleep(POLL_SECONDS)
         watched = dict(_waiting)
-        counters = await _read(_counters, {key for key, _seq in watched.values()})
-        for changed, (key, seq) in watched.items():
-            # A deleted conversation has no counter, and its streams must end too.
-            if counters.get(key, seq + 1) > seq and not changed.done():
-                changed.set_result(None)
+        found = await asyncio.get_running_loop().run_in_executor(
+            _reader, _read, {*watched.values()}
+        )
+        for news, place in watched.items():
+            if place in found and not news.done():
+                news.set_result(found[place])
+        await asyncio.sleep(POLL_SECONDS)
+
+
+def _read(places: set[_Place]) -> dict[_Place, _News]:
+    ids = {place.conversation_id for place in places}
+    try:
+        # In this order, so that a turn that ends between the two still has its last events sent.
+        open_turns = Exchange.objects.filter(conversation_id__in=ids, ended_at=None)
+        busy = set(open_turns.values_list("conversation_id", flat=True))
+        counters = dict(Conversation.objects.filter(pk__in=ids).values_list("pk", "last_seq"))
+        return {
+            place: _news(place)
+            for place in places
+            if place.conversation_id not in busy
+            or counters.get(place.conversation_id, 0) > place.seq
+        }
+    except DatabaseError as error:
+        logger.warning("Events cannot be read: %s", error)
+        connection.close()
+        return dict.fromkeys(places, ("", None))  # Browsers connect again by themselves.
+
+
+def _news(place: _Place) -> _News:
+    if not (found := events.after(*place)):
+        return "event: idle\ndata: {}\n\n", None
+    text = "".join(f"id: {e['seq']}\ndata: {json.dumps(e, ensure_ascii=False)}\n\n" for e in found)
+    return text, place._replace(seq=found[-1]["seq"])

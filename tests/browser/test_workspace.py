@@ -26,7 +26,7 @@ def test_from_a_question_to_a_report_and_back_to_the_definition(product, server,
                 drawn = {"kind": "trend", "x": "month", "y": ["conversion"], "series": "part"}
                 return calls("make_chart", result_id=got[2]["result_id"], **drawn)
             case 4:
-                text = f"广告新用户降到 3.1%。[[artifact:{got[3]['chart_id']}]]"
+                text = f"广告新用户降到 3%。[[artifact:{got[3]['chart_id']}]]"
                 return calls("write_report", title="下降原因", markdown=text)
         cited = f"[[artifact:{got[4]['report_id']}]]"
         return paused(says("下降来自", "广告渠道的", "新用户。", cited), gate, after=2)
@@ -57,7 +57,7 @@ def test_from_a_question_to_a_report_and_back_to_the_definition(product, server,
     answer.get_by_role("link").click()
     with page.expect_download() as download:
         panel.get_by_role("link", name="导出 Markdown").click()
-    assert "3.1%。 [图表 · 下单转化率](http" in Path(download.value.path()).read_text("utf-8")
+    assert "3%。 [图表 · 下单转化率](http" in Path(download.value.path()).read_text("utf-8")
     panel.locator(".written").get_by_role("link").click()
     expect(panel.locator("svg")).to_contain_text("2026-12")
     panel.locator(".lineage").get_by_role("link", name="结果").click()

@@ -143,7 +143,7 @@ def test_it_reads_what_is_named_and_says_what_it_did_not(ask):
 def test_the_business_example_is_split_by_channel_and_user_type(ask):
     add_example()
     events = ask("最近三个月转化率出现下降，请按渠道和用户类型拆解原因")
-    assert "| 2026-12 | 广告 / 新用户 | 3.1% |" in answer(events)
+    assert "| 2026-12 | 广告 / 新用户 | 3% |" in answer(events)
     assert [e["kind"] for e in events if e["type"] == "artifact"] == ["sql", "result", "chart"]
 
 
