@@ -14,10 +14,16 @@ class Cell(NamedTuple):
     url: str
 
 
-def shown_rows(result: dict[str, Any], rows: list[list[Any]]) -> list[list[Cell]]:
-    return [
-        [_cell(result, *pair) for pair in zip(result["columns"], row, strict=True)] for row in rows
-    ]
+def shown_table(
+    result: dict[str, Any], rows: list[list[Any]]
+) -> tuple[dict[int, str], list[list[Cell]]]:
+    """The labels by column index, and the cells. A metric's unused grouping is left out."""
+    labels = {
+        index: result["labels"].get(name, name)
+        for index, name in enumerate(result["columns"])
+        if name not in result["labels"] or any(row[index] != "" for row in result["rows"])
+    }
+    return labels, [[_cell(result, result["columns"][i], row[i]) for i in labels] for row in rows]
 
 
 def _cell(result: dict[str, Any], column: str, value: Any) -> Cell:

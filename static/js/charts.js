@@ -139,7 +139,7 @@ function artifactOption({ kind, categories, series, percent, axes }) {
   const lines = { lineStyle: { color: colour("line") } };
   const shown = (value) => (percent && value != null ? `${Number((value * 100).toFixed(1))}%` : `${value ?? "—"}`);
   const type = { trend: "line", scatter: "scatter" }[kind] ?? "bar";
-  const across = { axisLabel: { ...text, width: 110, overflow: "truncate", hideOverlap: true }, axisLine: lines };
+  const across = { axisLabel: { ...text, width: 180, overflow: "truncate", hideOverlap: true }, axisLine: lines };
   const along = { axisLabel: { ...text, formatter: shown }, splitLine: lines, name: axes[1] };
   const named = { ...across, type: "category", data: categories };
   // Long names are easier to read down the side.
@@ -149,7 +149,7 @@ function artifactOption({ kind, categories, series, percent, axes }) {
     animation: false,
     color: [...["accent", "warn", "good", "bad"].map(colour), "#8f6bd9", "#22a3b8", "#d65fa6", colour("muted")],
     grid: { left: 8, right: 24, top: series.length > 1 ? 40 : 28, bottom: 24, containLabel: true },
-    legend: { show: series.length > 1, type: "scroll", textStyle: text },
+    legend: { show: series.length > 1, type: "scroll", top: 0, textStyle: text },
     tooltip: { trigger: categories ? "axis" : "item", renderMode: "richText", valueFormatter: shown },
     xAxis: sideways ? { ...along, type: "value" } : xAxis,
     yAxis: sideways ? { ...named, inverse: true } : along,

@@ -81,12 +81,12 @@ def test_personal_data_is_masked_before_the_model_reads_it(ask, server, model):
     stored = imported([run("failed", answer="请打 13800138000")]).runs.get()
     server.script = [
         calls("read_run", run_id=stored.pk),
-        calls("run_sql", sql="SELECT reply, 13800138000 FROM turns"),
+        calls("run_sql", sql="SELECT reply, 13800138000 AS n FROM turns"),
         says("好"),
     ]
     ask("看看")
     sent = str(server.requests[-1].body)
-    assert (sent.count("[MOBILE]"), sent.count("13800138000")) == (4, 1)  # The model's own SQL.
+    assert (sent.count("[MOBILE]"), sent.count("13800138000")) == (3, 1)  # The model's own SQL.
 
 
 def test_a_models_text_stays_text_and_only_real_citations_link(engineer, server, model):

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from analysis.workspace.cells import shown_rows
+from analysis.workspace.cells import shown_table
 from analysis.workspace.events import Json
 from analysis.workspace.knowledge.entries import Choice, Entry, Parameter
 from analysis.workspace.knowledge.parameters import bind
@@ -159,30 +159,20 @@ def standard_chart(entry: Entry, ran: Json) -> Json | None:
 
 
 def _figures(result: Any, figures: list[str]) -> str:
-    labels = [markdown_text(result["labels"].get(column, column)) for column in result["columns"]]
+    labels, cells = shown_table(result, result["rows"][:ANSWER_ROWS])
+    header = [markdown_text(label) for label in labels.values()]
     rows = [
-        [markdown_text(cell.text) for cell in row]
-        for row in shown_rows(result, result["rows"][:ANSWER_ROWS])
+        [f"[[run:{c.text[1:]}]]" if c.url else markdown_text(c.text) for c in row] for row in cells
     ]
     if not rows:
         return _("No data matches.")
     if len(rows) == 1:
-        cells = [
-            (column in figures, f"{label} {text}")
-            for column, label, text, value in zip(
-                result["columns"], labels, rows[0], result["rows"][0], strict=True
-            )
-            if value != ""
-        ]
+        said = zip(labels, header, rows[0], strict=True)
         return " · ".join(
-            [
-                *(f"**{text}**" for main, text in cells if main),
-                *(text for main, text in cells if not main),
-            ]
+            f"**{label} {text}**" if result["columns"][index] in figures else f"{label} {text}"
+            for index, label, text in said
         )
-    table = "\n".join(
-        f"| {' | '.join(cells)} |" for cells in [labels, ["---"] * len(labels), *rows]
-    )
+    table = "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
     more = len(result["rows"]) > ANSWER_ROWS
     return table + (
         "\n\n" + _("These are the first rows. The result has all of them.") if more else ""

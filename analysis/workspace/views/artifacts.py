@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from analysis.workspace import citations
-from analysis.workspace.cells import shown_rows
+from analysis.workspace.cells import shown_table
 from analysis.workspace.knowledge.library import Library
 from analysis.workspace.knowledge.parameters import bind
 from analysis.workspace.models import Artifact, Conversation
@@ -52,9 +52,8 @@ def panel(
     context |= {"query": query, "sql": highlighted(query.content["sql"])}
     if result := by_kind.get(Kind.RESULT):
         rows = Paginator(result.content["rows"], PAGE_ROWS).get_page(request.GET.get("page"))
-        labels = [result.content["labels"].get(name, name) for name in result.content["columns"]]
-        cells = shown_rows(result.content, list(rows))
-        context |= {"result": result, "rows": rows, "labels": labels, "cells": cells}
+        labels, cells = shown_table(result.content, list(rows))
+        context |= {"result": result, "rows": rows, "labels": labels.values(), "cells": cells}
     # The metric may be gone, or the campaign that it was run on. The stored result still shows.
     with suppress(Refusal):
         entry = library.entry(query.entry, "metric")

@@ -64,10 +64,10 @@ subqueries:
 columns:
   part: {label: {zh: 分组, en: Group}}
   pass_rate: {label: {zh: 通过率, en: Pass rate}, format: percent}
-  availability: {label: {zh: 可用率, en: Availability}, format: percent}
+  availability: {label: {zh: 可用性, en: Availability}, format: percent}
   passed: {label: {zh: 通过, en: Passed}}
   scored: {label: {zh: 计分, en: Scored}}
-  errored: {label: {zh: 异常, en: Errored}}
+  errored: {label: {zh: 出错, en: Errored}}
   attempted: {label: {zh: 已执行, en: Attempted}}
   p50: {label: p50, format: ms}
   p95: {label: p95, format: ms}

@@ -1,5 +1,5 @@
-name: {zh: 可用率, en: Availability}
-aliases: [可用性, uptime]
+name: {zh: 可用性, en: Availability}
+aliases: [可用率, uptime]
 keywords: [报错, 超时, 宕机, 故障, 挂了, 异常率, 错误率, outage, error, timeout, down]
 domain: {zh: 稳定性, en: Reliability}
 owner: Yanpan

@@ -4,7 +4,7 @@ keywords: [偶尔, 偶发, 波动, sometimes, intermittent]
 domain: {zh: 质量, en: Quality}
 owner: Yanpan
 definition:
-  zh: 既有通过也有不通过的用例。异常不计入，所以一次故障不会让用例变得不稳定。
+  zh: 既有通过也有未通过的用例。出错的不计入，所以一次故障不会让用例变得不稳定。
   en: Cases that both passed and failed. Errors are left out, so an outage makes no case flaky.
 grain: {zh: 用例与变体, en: Case and variant}
 figures: [case_name]

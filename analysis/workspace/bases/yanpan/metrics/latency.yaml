@@ -1,5 +1,5 @@
-name: {zh: 延迟, en: Latency}
-aliases: [时延, 耗时, 响应时间, 响应速度, response time, p50, p95, p99]
+name: {zh: 时延, en: Latency}
+aliases: [延迟, 耗时, 响应时间, 响应速度, response time, p50, p95, p99]
 keywords: [多久, 多快, 很慢, 速度, 中位数, slow, fast, median, wait, speed]
 domain: {zh: 稳定性, en: Reliability}
 owner: Yanpan

@@ -4,7 +4,7 @@ keywords: [过了, 比例, 表现, 最差, 答对, share passed, accurate, corre
 domain: {zh: 质量, en: Quality}
 owner: Yanpan
 definition:
-  zh: 通过的子运行 ÷（通过 + 不通过 + 异常）。未评分和已取消的不计入。
+  zh: 通过的子运行 ÷（通过 + 未通过 + 出错）。未评分和已取消的不计入。
   en: Passed runs ÷ (passed + failed + errored). Unscored and cancelled runs are left out.
 grain: {zh: 子运行, en: Run}
 figures: [pass_rate]

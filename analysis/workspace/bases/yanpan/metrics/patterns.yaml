@@ -4,7 +4,7 @@ keywords: [为什么, 问题, 出错, why fail, cause, mistake]
 domain: {zh: 质量, en: Quality}
 owner: Yanpan
 definition:
-  zh: 不通过和异常的子运行按失败模式计数。占比的分母是同一分组内的全部失败。
+  zh: 未通过和出错的子运行按失败模式计数。占比的分母是同一分组内的全部失败。
   en: Failed and errored runs, counted by pattern. A share is of all failures in its group.
 grain: {zh: 失败模式, en: Pattern}
 figures: [failures]

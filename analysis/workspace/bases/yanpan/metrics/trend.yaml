@@ -4,7 +4,7 @@ keywords: [随时间, 变化, 变差, 何时开始, 下降, over time, change, d
 domain: {zh: 质量, en: Quality}
 owner: Yanpan
 definition:
-  zh: 每小时或每天的通过率和可用率。没有时间的子运行不计入。
+  zh: 每小时或每天的通过率和可用性。没有时间的子运行不计入。
   en: The pass rate and availability for each hour or day. Runs with no time are left out.
 grain: {zh: 小时或天, en: Hour or day}
 figures: [pass_rate, availability]
