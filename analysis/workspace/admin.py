@@ -5,7 +5,7 @@ from django import forms
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from analysis.workspace.models import KnowledgeBase
+from analysis.workspace.models import Agent, KnowledgeBase
 from config.errors import Refusal
 
 
@@ -49,3 +49,8 @@ class KnowledgeBaseForm(forms.ModelForm):  # type: ignore[type-arg]
 class KnowledgeBaseAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     form = KnowledgeBaseForm
     list_display = ["key", "folder"]
+
+
+@admin.register(Agent)
+class AgentAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    list_display = ["name", "kind", "preset", "model"]

@@ -1,6 +1,7 @@
 """A turn, from its question to its saved answer. It is a job, and no part of a request."""
 
 import logging
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -59,9 +60,16 @@ def stop(conversation: Conversation) -> None:
 
 
 @transaction.atomic
+def answer_permission(conversation: Conversation, request_id: str, *, allowed: bool) -> None:
+    if exchange := conversation.exchanges.select_for_update().filter(ended_at=None).first():
+        events.store(exchange, events.permission_answer(request_id[:40], allowed=allowed))
+
+
+@transaction.atomic
 def delete(conversation: Conversation) -> None:
     for exchange_id in conversation.exchanges.values_list("pk", flat=True):
         TURN.cancel(exchange_id)
+    shutil.rmtree(conversation.agents_folder, ignore_errors=True)
     conversation.delete()
 
 

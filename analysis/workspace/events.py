@@ -27,6 +27,10 @@ def after(conversation_id: int, seq: int) -> list[Json]:
     return list(later.values_list("data", flat=True)[:1000])
 
 
+def permission_answer(request_id: str, *, allowed: bool) -> Json:
+    return {"type": "status", "status": "answered", "request_id": request_id, "allowed": allowed}
+
+
 def folded(events: Iterable[Json]) -> list[Json]:
     parts: list[Json] = []
     tools: dict[str, Json] = {}
@@ -42,6 +46,11 @@ def folded(events: Iterable[Json]) -> list[Json]:
             parts.append(tools[event["call_id"]])
         elif kind in ("tool_args", "tool_result"):
             tools[event["call_id"]].update(fields)
+        elif event.get("status") == "permission":
+            tools[event["request_id"]] = {"type": "permission", **fields}
+            parts.append(tools[event["request_id"]])
+        elif event.get("status") == "answered":
+            tools.get(event["request_id"], {}).setdefault("allowed", event["allowed"])
         elif kind == "final":
             parts.append({"type": kind, **fields, "text": ""})
     return parts

@@ -1,4 +1,8 @@
+from pathlib import Path
+
 from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
@@ -6,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from campaigns.models import Campaign
 from config.errors import Refusal
 from config.vault import UnusableKey, seal, unseal
+from modelconfigs.models import ModelConfig
 
 # The vault ties a secret to a host. Here the host is inside the secret.
 _SEALED_FOR = "https://data-source.invalid"
@@ -36,6 +41,69 @@ class KnowledgeBase(models.Model):
             raise Refusal(_("The secret key has changed. Enter the data source again.")) from None
 
 
+class Agent(models.Model):
+    """An outside agent that can answer in the workspace."""
+
+    class Kind(models.TextChoices):
+        TEXT = "cli-text", "cli-text"
+        JSON = "cli-json", "cli-json"
+        ACP = "acp", "acp"
+
+    class Preset(models.TextChoices):
+        QWEN = "qwen-code", "Qwen Code"
+
+    name = models.CharField(_("Name"), max_length=100, unique=True)
+    kind = models.CharField(_("Protocol"), max_length=10, choices=Kind)
+    command = models.JSONField(
+        _("Command"),
+        default=list,
+        blank=True,
+        help_text=_("A JSON list of the program and its arguments. No shell reads it."),
+    )
+    url = models.CharField(
+        "WebSocket URL",
+        max_length=1000,
+        blank=True,
+        validators=[RegexValidator(r"^wss?://[^/@\s]+(/\S*)?$")],
+    )
+    preset = models.CharField(_("Preset"), max_length=20, choices=Preset, blank=True)
+    model = models.ForeignKey(
+        ModelConfig,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("Model"),
+        help_text=_("The agent gets this model's address and key."),
+    )
+    timeout_s = models.PositiveIntegerField(
+        _("Seconds for a turn"), default=600, validators=[MinValueValidator(1)]
+    )
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = _("Outside agent")
+        verbose_name_plural = _("Outside agents")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        self.command = self.command or []
+        if not (
+            isinstance(self.command, list) and all(isinstance(part, str) for part in self.command)
+        ):
+            raise ValidationError(
+                _("A JSON list of the program and its arguments. No shell reads it.")
+            )
+        if bool(self.command) == bool(self.url) or (self.url and self.kind != self.Kind.ACP):
+            raise ValidationError(_("Give a command, or for ACP a WebSocket URL in its place."))
+        if self.preset and self.model is None:
+            raise ValidationError(_("This preset needs a model."))
+        if self.name == "catalogue" or ModelConfig.objects.filter(name=self.name).exists():
+            raise ValidationError(_("The name “%s” is used twice. Rename one.") % self.name)
+
+
 class Conversation(models.Model):
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     title = models.CharField(max_length=200, blank=True)
@@ -55,6 +123,27 @@ class Conversation(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("conversation", args=[self.pk])
+
+    @property
+    def agents_folder(self) -> Path:
+        return settings.HOME / "agents" / str(self.pk)
+
+
+class AgentSession(models.Model):
+    """An agent's own id for a conversation. No page shows it."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+")
+    key = models.TextField()
+    last_turn = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "agent"], name="one_session_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"session {self.pk}"
 
 
 class Exchange(models.Model):

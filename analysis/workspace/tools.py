@@ -8,15 +8,17 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from analysis.presenting import as_json
 from analysis.workspace import charts, citations
 from analysis.workspace.knowledge.library import OWN, Base, Library
 from analysis.workspace.knowledge.parameters import bind
 from analysis.workspace.models import Artifact, Conversation
 from analysis.workspace.queries.executor import execute
-from analysis.workspace.queries.guard import run_columns
-from campaigns.models import Run
+from analysis.workspace.queries.guard import placeholders, run_columns
+from campaigns.models import Campaign, Run
 from campaigns.models.run import goals_of
 from campaigns.reporting.exports import native_run
+from campaigns.reporting.report import report_of
 from campaigns.specs.base import Spec, Text
 from config.errors import Refusal
 from config.text import as_id, one_line, shorten, storable
@@ -166,7 +168,12 @@ class RunSql(Tool):
     parameters: dict[str, str | int | float] = {}
 
     def run(self, box: Toolbox) -> Json:
-        shown = {name: str(value) for name, value in self.parameters.items() if value != ""}
+        used = self.parameters.keys() & placeholders(self.sql)
+        shown = {
+            f":{name}": str(self.parameters[name])
+            for name in sorted(used)
+            if self.parameters[name] != ""
+        }
         query = {"sql": self.sql, "parameters": self.parameters, "shown": shown}
         return box.query(box.library.base(self.source), self.title or _("Free SQL"), query)
 
@@ -181,6 +188,24 @@ class ReadRun(Tool):
         if run is None:
             raise Refusal(_("There is no run “%s”.") % shorten(self.run_id, 60))
         return native_run(run, goals_of([run])[run.pk])
+
+
+class ReadReport(Tool):
+    """Read a campaign's figures, patterns, dated shifts and analysis. The default is the latest."""
+
+    campaign_id: str = ""
+
+    def run(self, box: Toolbox) -> Json:
+        wanted = self.campaign_id or in_context(box, OWN, "campaign")
+        campaign = Campaign.objects.with_id(wanted) if wanted else Campaign.objects.first()
+        if campaign is None:
+            raise Refusal(_("No data matches."))
+        report = report_of(campaign)
+        return {
+            **{key: report[key] for key in ("campaign", "summary", "shifts")},
+            "analysis": as_json(campaign)["result"],
+            **{key: report[key][:SHOWN_ROWS] for key in ("patterns", "scenarios", "variants")},
+        }
 
 
 class MakeChart(Tool, charts.ChartSpec):
@@ -238,6 +263,18 @@ TOOLS: dict[str, type[Tool]] = {
     "run_metric": RunMetric,
     "run_sql": RunSql,
     "read_run": ReadRun,
+    "read_report": ReadReport,
     "make_chart": MakeChart,
     "write_report": WriteReport,
 }
+
+
+def described_tools() -> list[Json]:
+    return [
+        {
+            "name": name,
+            "description": tool.__doc__,
+            "parameters": {**tool.model_json_schema(), "description": name},
+        }
+        for name, tool in TOOLS.items()
+    ]

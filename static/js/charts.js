@@ -152,7 +152,7 @@ function artifactOption({ kind, categories, series, percent, axes }) {
     legend: { show: series.length > 1, type: "scroll", top: 0, textStyle: text },
     tooltip: { trigger: categories ? "axis" : "item", renderMode: "richText", valueFormatter: shown },
     xAxis: sideways ? { ...along, type: "value" } : xAxis,
-    yAxis: sideways ? { ...named, inverse: true } : along,
+    yAxis: sideways ? { ...named, inverse: true, axisLabel: { ...named.axisLabel, hideOverlap: false, interval: categories.length > 16 ? "auto" : 0 } } : along,
     series: series.map(({ name, data }) => ({ name, data, type, barMaxWidth: 36, symbolSize: 6 })),
   };
 }

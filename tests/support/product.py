@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import urllib.request
@@ -25,6 +26,8 @@ class Product:
             stdout=subprocess.PIPE,
             stderr=stderr,
             encoding="utf-8",
+            # A test run in the background would pass on its deafness to Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self._processes.append(process)
         return process

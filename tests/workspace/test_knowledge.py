@@ -44,6 +44,7 @@ RUNS = st.lists(
         },
         optional={
             "variant": st.just("v2"),
+            "score": st.sampled_from([0.25, 3]),
             "latency_ms": st.integers(0, 9999),
             "timings": st.lists(
                 st.fixed_dictionaries({"latency_ms": st.integers(0, 9999)}), max_size=1
@@ -65,6 +66,12 @@ def test_the_catalogues_figures_equal_the_reports(runs):
     ]:
         for key in ("pass_rate", "availability"):
             assert metric(key, **scope)[0][key] == pytest.approx(figures[key])
+        assert (metric("mean_score", **scope) or [{}])[0].get("mean_score") == pytest.approx(
+            figures["mean_score"]
+        )
+        assert (
+            metric("failure_rate", **scope)[0]["failures"] == figures["failed"] + figures["errored"]
+        )
         latency = (metric("latency", **scope) or [{}])[0]
         assert {p: latency.get(p) for p in figures["latency_ms"]} == pytest.approx(
             figures["latency_ms"], abs=1e-3
@@ -135,9 +142,28 @@ def test_an_unknown_metric_gets_no_figure(ask, question):
 def test_it_reads_what_is_named_and_says_what_it_did_not(ask):
     imported([run(), run("failed"), run(scenario="物流")], name="十月回归")
     imported([run()])
-    text = answer(ask("十月回归里，昨天退款场景的通过率"))
-    for part in ("通过率 50%", "场景: 退款", "没有被采用：昨天"):
-        assert part in text
+    events = ask("十月回归里退款场景的通过率达标吗")
+    for part in ("通过率 50%", "场景: 退款", "没有被采用：达标"):
+        assert part in answer(events)
+    assert "通过率 100%" in answer(ask("物流呢", "--conversation", events[0]["conversation_id"]))
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "活动999999的通过率",
+        "上一个活动的通过率",
+        "退款以外的通过率",
+        "退款和物流的通过率",
+        "发票的通过率",
+        "14:40之后的通过率",
+        "不可用率",
+        "pass rate without errors",
+    ],
+)
+def test_a_condition_that_it_cannot_apply_gets_no_figure(ask, question):
+    imported([run(), run(scenario="物流")])
+    assert "无法应用" in answer(ask(question))
 
 
 def test_the_business_example_is_split_by_channel_and_user_type(ask):

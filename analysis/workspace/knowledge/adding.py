@@ -29,6 +29,13 @@ def faults_of(path: Path, address: str = "") -> list[str]:
     if fault := source_fault(source):
         return [fault]
     faults = []
+    for table in (entry for entry in folder.entries if entry.kind == "table"):
+        try:
+            found = execute(source, f"SELECT * FROM {table.spec.name} LIMIT 0")["columns"]
+            if missing := {*map(str.lower, table.spec.fields)} - {*map(str.lower, found)}:
+                raise Refusal(_("The result has no column “%s”.") % min(missing))
+        except Refusal as refusal:
+            faults.append(f"{table.file}: {refusal}")
     for entry in (entry for entry in folder.entries if entry.kind == "metric"):
         if any(
             p.default is None and not (p.choices or p.options)

@@ -1,11 +1,12 @@
 """What the files of a knowledge base may hold."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from django.urls import reverse
 from django.utils.translation import get_language, gettext_lazy
-from pydantic import BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from analysis.workspace.charts import ChartSpec
 from campaigns.specs.base import Spec, Text, fault_at
@@ -32,10 +33,19 @@ Words = Annotated[
 ]
 
 
+# YAML reads [甲，乙] as one item, since the comma is Chinese.
+Names = Annotated[
+    list[Text],
+    AfterValidator(
+        lambda names: [n.strip() for text in names for n in re.split("[，、]", text) if n.strip()]
+    ),
+]
+
+
 class Choice(Spec):
     value: str
     label: Words
-    aliases: list[Text] = []
+    aliases: Names = []
 
 
 class Parameter(Spec):
@@ -72,7 +82,7 @@ class Settings(Spec):
 class Term(Spec):
     name: Words
     definition: Words
-    aliases: list[Text] = []
+    aliases: Names = []
     # They help the search, but do not name the entry outright.
     keywords: list[Text] = []
     domain: Words | None = None

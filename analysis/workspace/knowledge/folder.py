@@ -56,6 +56,8 @@ def read_folder(key: str, path: Path, dialect: str) -> Folder:
                 folder.entries.append(entry)
         except Refusal as fault:
             folder.faults.append(f"{name}: {fault}")
+    if not any(path.glob("metrics/*.y*ml")):
+        folder.faults.append(_("There is no metrics/*.yaml in %s.") % path)
     return folder
 
 

@@ -50,6 +50,8 @@ def bind(
         choices = parameter.choices + [
             Choice.parse({"value": str(row[0]), "label": str(row[-1]) or "—"}) for row in rows
         ]
+        if parameter.options and parameter.default == "" and all(c.value for c in choices):
+            choices.insert(0, Choice.parse({"value": "", "label": "—"}))
         first = choices[0].value if choices else None
         candidates = (given.get(name), suggest(name, parameter, choices), parameter.default, first)
         text = next((str(value) for value in candidates if value is not None), None)
@@ -102,3 +104,14 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "date": lambda text: date.fromisoformat(text).isoformat(),
     "time": _time,
 }
+
+
+def still_valid(
+    metric: Metric, before: Mapping[str, Any], given: Mapping[str, str]
+) -> dict[str, str]:
+    """Without old values of lookups whose options have changed, as scenarios do with a campaign."""
+    changed = {name for name, value in given.items() if value != str(before.get(name))}
+    stale = {
+        name for name, one in metric.parameters.items() if changed & {*placeholders(one.options)}
+    }
+    return {name: value for name, value in given.items() if name in changed or name not in stale}

@@ -11,7 +11,7 @@ from analysis.workspace.knowledge.entries import Entry
 
 _WORD = re.compile(r"[a-z0-9^]+|[^\W\da-z_]+")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|ly|s)$")
-_CHINESE_FILLERS = """最近一个 最近一次 最近 最新 上一个 上一次 这一次 这次 这个 本次 当前 目前
+_CHINESE_FILLERS = """最近一个 最近一次 最近 最新 这一次 这次 这个 本次 当前 目前
     现在 整体 总体 总共 一共 平均 请问 请 帮我 给我 告诉我 查一下 看一下 看看 查询 查看 列出 显示
     统计 计算 一下 是多少 有多少 多少 是什么 什么 怎么样 怎样 如何 有哪些 哪些 哪个 有没有 高不高
     活动 评测 场景 智能体 机器人 服务 模型 主要 最常见 常见 分别 情况 口径 定义 拆解 拆分 拆 按照
@@ -32,7 +32,7 @@ def folded(text: str) -> str:
 def mention(name: str, text: str) -> re.Match[str] | None:
     """Where folded text says the name. Latin letters and digits must not run on around it."""
     name = folded(name)
-    if not name or re.split("[ _-]", name)[0] not in text:
+    if not name.strip(" _-") or re.split("[ _-]", name)[0] not in text:
         return None
     words = r"[\s_-]*".join(map(re.escape, re.split("[ _-]", name)))
     before = r"(?<![a-z0-9])" if name[0].isascii() else ""

@@ -1,3 +1,4 @@
+import django.core.validators
 import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
@@ -8,6 +9,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("campaigns", "0001_initial"),
+        ("modelconfigs", "0002_builtin"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -29,6 +31,84 @@ class Migration(migrations.Migration):
                 "verbose_name": "Knowledge base",
                 "verbose_name_plural": "Knowledge bases",
                 "ordering": ["key"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Agent",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100, unique=True, verbose_name="Name")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("cli-text", "cli-text"),
+                            ("cli-json", "cli-json"),
+                            ("acp", "acp"),
+                        ],
+                        max_length=10,
+                        verbose_name="Protocol",
+                    ),
+                ),
+                (
+                    "command",
+                    models.JSONField(
+                        blank=True,
+                        default=list,
+                        help_text="A JSON list of the program and its arguments. No shell reads it.",
+                        verbose_name="Command",
+                    ),
+                ),
+                (
+                    "url",
+                    models.CharField(
+                        blank=True,
+                        max_length=1000,
+                        validators=[
+                            django.core.validators.RegexValidator("^wss?://[^/@\\s]+(/\\S*)?$")
+                        ],
+                        verbose_name="WebSocket URL",
+                    ),
+                ),
+                (
+                    "preset",
+                    models.CharField(
+                        blank=True,
+                        choices=[("qwen-code", "Qwen Code")],
+                        max_length=20,
+                        verbose_name="Preset",
+                    ),
+                ),
+                (
+                    "timeout_s",
+                    models.PositiveIntegerField(
+                        default=600,
+                        validators=[django.core.validators.MinValueValidator(1)],
+                        verbose_name="Seconds for a turn",
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="The agent gets this model's address and key.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="modelconfigs.modelconfig",
+                        verbose_name="Model",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "Outside agent",
+                "verbose_name_plural": "Outside agents",
+                "ordering": ["name"],
             },
         ),
         migrations.CreateModel(
@@ -177,6 +257,42 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["seq"],
+            },
+        ),
+        migrations.CreateModel(
+            name="AgentSession",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.TextField()),
+                ("last_turn", models.BigIntegerField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspace.agent",
+                    ),
+                ),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspace.conversation",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("conversation", "agent"), name="one_session_each"
+                    )
+                ],
             },
         ),
         migrations.AddConstraint(

@@ -7,17 +7,16 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from django.template.loader import render_to_string
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analysis.workspace import citations
 from analysis.workspace.events import Json
 from analysis.workspace.models import Exchange
+from analysis.workspace.runners import briefing
 from analysis.workspace.runners.protocol import calling
-from analysis.workspace.tools import TOOLS, Toolbox
+from analysis.workspace.tools import Toolbox, described_tools
 from config.errors import Refusal
-from config.personal_data import masked, masked_throughout
+from config.personal_data import masked_throughout
 from config.text import middle_cut, shorten
 from config.vault import UnusableKey
 from modelconfigs.gateway.failures import Kind
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
 
 MAX_STEPS = 16
 MAX_CALLS_A_STEP = 10
-EARLIER_EXCHANGES = 8
 RESULT_CHARACTERS = 8000
 # Tokens that arrive within this time are stored as one event.
 GATHER_SECONDS = 0.03
@@ -96,42 +94,13 @@ class ModelRunner:
         )
 
     def _opening(self, exchange: Exchange, box: Toolbox) -> list[Json]:
-        conversation, entries = box.conversation, box.library.entries.values()
-        artifacts = (
-            conversation.artifacts.exclude(kind="sql").order_by("-pk").values("id", "kind", "title")
-        )
-        context = {
-            "now": timezone.localtime().isoformat(timespec="minutes"),
-            "campaign": conversation.campaign
-            and {"id": conversation.campaign_id, "name": conversation.campaign.name},
-            "problem": conversation.problem,
-            "earlier_artifacts": list(artifacts[:20]),
-        }
-        instructions = render_to_string(
-            "workspace/prompts/runner.txt",
-            {"skills": [e for e in entries if e.kind == "skill"], "context": self._shown(context)},
-        )
-        messages = [{"role": "system", "content": instructions}]
-        earlier = conversation.exchanges.filter(state=Exchange.State.DONE).order_by("-pk")
-        room, history = self.config.prompt_tokens // 3, list[Json]()
-        for past in earlier[:EARLIER_EXCHANGES]:
-            question, answer = middle_cut(past.question, 1000), middle_cut(past.answer, 3000)
-            if (room := room - len(question) - len(answer)) < 0:
-                break
-            history[:0] = [
-                {"role": "user", "content": question},
-                {"role": "assistant", "content": answer},
-            ]
-        history = history if self.config.sees_personal_data else masked_throughout(history)
-        question = (
-            exchange.question if self.config.sees_personal_data else masked(exchange.question)
-        )
-        return [*messages, *history, {"role": "user", "content": question}]
+        earlier = briefing.history(box.conversation, room=self.config.prompt_tokens // 3)
+        said = [*earlier, {"role": "user", "content": exchange.question}]
+        said = said if self.config.sees_personal_data else masked_throughout(said)
+        return [{"role": "system", "content": briefing.instructions(box)}, *said]
 
     def _shown(self, result: Json) -> str:
-        safe = (
-            result if self.config.sees_personal_data else _masked_numbers(masked_throughout(result))
-        )
+        safe = result if self.config.sees_personal_data else briefing.masked_result(result)
         limit = min(RESULT_CHARACTERS, self.config.prompt_tokens // 2)
         return middle_cut(json.dumps(safe, ensure_ascii=False), limit)
 
@@ -148,21 +117,6 @@ class ModelRunner:
         return messages
 
 
-def _masked_numbers(result: Json) -> Json:
-    """A team's table may keep phone numbers as integers."""
-
-    def safe(cell: Any) -> Any:
-        return (
-            hidden if isinstance(cell, int) and (hidden := masked(str(cell))) != str(cell) else cell
-        )
-
-    return (
-        {**result, "rows": [[*map(safe, row)] for row in result["rows"]]}
-        if "rows" in result
-        else result
-    )
-
-
 def _streamed(
     loop: asyncio.Runner, gateway: "Gateway", messages: list[Json], usage: Usage, box: Toolbox
 ) -> Generator[Json, None, Reply | None]:
@@ -173,16 +127,8 @@ def _streamed(
             pending.append({"type": f"{kind}_delta", "text": ""})
         pending[-1]["text"] += text
 
-    tools = [
-        {
-            "name": name,
-            "description": tool.__doc__,
-            "parameters": {**tool.model_json_schema(), "description": name},
-        }
-        for name, tool in TOOLS.items()
-    ]
     call = loop.get_loop().create_task(
-        gateway.converse(messages, tools=tools, usage=usage, on_delta=heard)
+        gateway.converse(messages, tools=described_tools(), usage=usage, on_delta=heard)
     )
     try:
         while not call.done() and not box.stopped():

@@ -1,5 +1,6 @@
 from django.utils.translation import gettext as _
 
+from analysis.workspace.models import Agent
 from analysis.workspace.runners.protocol import Runner
 from config.errors import Refusal
 from config.text import shorten
@@ -8,6 +9,7 @@ from modelconfigs.models import ModelConfig
 
 def runners() -> list[Runner]:
     """The default first: the analysis default, else the default model, else the catalogue."""
+    from analysis.workspace.runners.agents.runner import AgentRunner
     from analysis.workspace.runners.catalogue import CatalogueRunner
     from analysis.workspace.runners.model import ModelRunner
 
@@ -16,7 +18,7 @@ def runners() -> list[Runner]:
     )
     preferred = [ModelRunner(m) for m in models if m.is_analysis_default or m.is_default]
     others = [ModelRunner(m) for m in models if not (m.is_analysis_default or m.is_default)]
-    return [*preferred, CatalogueRunner(), *others]
+    return [*preferred, CatalogueRunner(), *others, *map(AgentRunner, Agent.objects.all())]
 
 
 def runner_named(name: str) -> Runner:

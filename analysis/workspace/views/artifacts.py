@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from analysis.workspace import citations
 from analysis.workspace.cells import shown_table
 from analysis.workspace.knowledge.library import Library
-from analysis.workspace.knowledge.parameters import bind
+from analysis.workspace.knowledge.parameters import bind, still_valid
 from analysis.workspace.models import Artifact, Conversation
 from analysis.workspace.runners.catalogue import standard_chart
 from analysis.workspace.tools import Toolbox
@@ -79,7 +79,12 @@ def run_again(request: HttpRequest, conversation_id: int, artifact_id: int) -> H
             kept = {key: query.content[key] for key in ("source", "parameters")}
             box.call("run_sql", {**kept, "sql": request.POST["sql"]})
         else:
-            given = {key[2:]: value for key, value in request.POST.items() if key.startswith("p-")}
+            given = {
+                key[2:]: str(value) for key, value in request.POST.items() if key.startswith("p-")
+            }
+            given = still_valid(
+                box.library.entry(query.entry).spec, query.content["parameters"], given
+            )
             ran = box.call("run_metric", {"id": query.entry, "parameters": given})
             with suppress(Refusal):  # Too many series for a chart is no reason to hide the table.
                 if arguments := standard_chart(box.library.entry(query.entry), ran):

@@ -105,6 +105,10 @@ def change(request: HttpRequest, conversation_id: int) -> HttpResponse:
     match request.POST.get("action"):
         case "stop":
             asking.stop(conversation)
+        case "allow" | "refuse" as action:
+            asking.answer_permission(
+                conversation, request.POST.get("request_id", ""), allowed=action == "allow"
+            )
         case "delete":
             asking.delete(conversation)
             return redirect("workspace")

@@ -65,6 +65,8 @@ columns:
   part: {label: {zh: 分组, en: Group}}
   pass_rate: {label: {zh: 通过率, en: Pass rate}, format: percent}
   availability: {label: {zh: 可用性, en: Availability}, format: percent}
+  failure_rate: {label: {zh: 失败率, en: Failure rate}, format: percent}
+  mean_score: {label: {zh: 平均分, en: Mean score}}
   passed: {label: {zh: 通过, en: Passed}}
   scored: {label: {zh: 计分, en: Scored}}
   errored: {label: {zh: 出错, en: Errored}}

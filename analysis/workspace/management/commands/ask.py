@@ -1,4 +1,5 @@
 import json
+import signal
 import threading
 import time
 from argparse import ArgumentParser
@@ -21,7 +22,9 @@ class Command(ProductCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("question")
-        parser.add_argument("--runner", default="", help="catalogue, or a model's name")
+        parser.add_argument(
+            "--runner", default="", help="catalogue, or a model's or an agent's name"
+        )
         parser.add_argument("--conversation", metavar="ID", help="go on with this one")
         parser.add_argument("--format", choices=["text", "jsonl"], default="text")
 
@@ -38,10 +41,14 @@ class Command(ProductCommand):
                 conversation.save()
             exchange = asking.ask(conversation, question, runner)
         error, queries = "", []
+        # As for Ctrl-C, so that the turn is stopped and an outside agent does not outlive us.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             for event in _followed(exchange):
                 error = event["message"] if event["type"] == "error" else error
                 queries += [event["sql"]] if "sql" in event else []
+                if event.get("status") == "permission":  # Nobody is here to allow it.
+                    asking.answer_permission(conversation, event["request_id"], allowed=False)
                 if format == "jsonl":
                     self.stdout.write(json.dumps(event, ensure_ascii=False))
                 elif event["type"] == "text_delta":

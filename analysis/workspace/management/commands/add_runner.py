@@ -1,0 +1,45 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from analysis.workspace.models import Agent
+from config.management.base import ProductCommand
+from modelconfigs.models import ModelConfig
+
+
+class Command(ProductCommand):
+    help = "Add an outside agent to the workspace."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("name")
+        add("--kind", choices=Agent.Kind.values, required=True)
+        add("--url", default="", help="an ACP agent's ws:// address, in place of a command")
+        add("--preset", choices=Agent.Preset.values, default="")
+        add("--model", help="the model whose address and key the agent gets")
+        add("--timeout", type=int, default=600, metavar="SECONDS")
+        add("command", nargs="+", metavar="COMMAND", help="after --").required = False
+
+    def handle(self, *, name: str, kind: str, command: list[str] | None, **given: Any) -> None:
+        # The agent runs in a folder of its own, where a relative path would lead nowhere.
+        parts = [
+            str(Path(p).absolute())
+            if ("/" in p or "." in p) and len(p) < 250 and Path(p).is_file()
+            else p
+            for p in command or ()
+        ]
+        model = (
+            ModelConfig.objects.real_chat_models().named(given["model"]) if given["model"] else None
+        )
+        agent = Agent(
+            name=name,
+            kind=kind,
+            command=parts,
+            url=given["url"],
+            preset=given["preset"],
+            model=model,
+            timeout_s=given["timeout"],
+        )
+        agent.full_clean()
+        agent.save()
+        self.stdout.write(str(agent.pk))

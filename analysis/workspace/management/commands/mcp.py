@@ -1,0 +1,33 @@
+import asyncio
+from typing import Any
+
+from asgiref.sync import sync_to_async
+from django.utils.translation import gettext as _
+
+from analysis.workspace.models import Conversation
+from analysis.workspace.runners.briefing import masked_result
+from analysis.workspace.tools import Toolbox, described_tools
+from config.accounts.roles import first_administrator
+from config.errors import Refusal
+from config.management.base import ProductCommand
+
+
+class Command(ProductCommand):
+    help = "Offer the workspace's tools as an MCP server on stdio."
+
+    def handle(self, **options: Any) -> None:
+        from analysis.workspace.mcp_server import serve
+
+        if (owner := first_administrator()) is None:
+            raise Refusal(_("There is no administrator."))
+        conversation = Conversation(owner=owner, title="MCP")
+
+        def call(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+            if not Conversation.objects.filter(pk=conversation.pk).exists():
+                conversation.save()
+            try:
+                return masked_result(Toolbox(conversation).call(name, arguments))
+            except Refusal as refusal:
+                return {"error": str(refusal)}
+
+        asyncio.run(serve(described_tools(), sync_to_async(call)))

@@ -1,0 +1,183 @@
+"""Any outside agent as a runner: its output becomes events, and its calls run the tools."""
+
+import json
+import queue
+import shutil
+import time
+import uuid
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from analysis.workspace import citations, events
+from analysis.workspace.events import Json
+from analysis.workspace.models import Agent, AgentSession, Exchange
+from analysis.workspace.runners import briefing
+from analysis.workspace.runners.agents import command_line
+from analysis.workspace.runners.agents.launching import launch_for
+from analysis.workspace.runners.agents.link import AgentFault, Inbox, Launch, Request, on_the_loop
+from analysis.workspace.runners.protocol import calling
+from analysis.workspace.tools import Toolbox
+from config.errors import Refusal
+from config.outgoing import without_key
+from config.personal_data import masked
+from config.text import middle_cut, one_line, printable, shorten
+
+PERMISSION_SECONDS = 60
+HISTORY_CHARACTERS = 12_000
+
+
+@dataclass
+class AgentRunner:
+    agent: Agent
+
+    @property
+    def name(self) -> str:
+        return self.agent.name
+
+    @property
+    def label(self) -> str:
+        return f"{self.agent.name} ({self.agent.kind})"
+
+    def fault(self) -> str:
+        if self.agent.command and not shutil.which(self.agent.command[0]):
+            return _("The program “%s” is not found.") % self.agent.command[0]
+        if self.agent.preset and self.agent.model is None:
+            return _("This preset needs a model.")
+        return ""
+
+    def run(self, exchange: Exchange, box: Toolbox) -> Iterator[Json]:
+        if fault := self.fault():
+            raise Refusal(fault)
+        launch, inbox = launch_for(self.agent, box.conversation), Inbox()
+        key = self.agent.model.key() if self.agent.model else ""
+        work = self._start(exchange, box, launch, inbox)
+        work.add_done_callback(lambda _done: inbox.put({"type": "ended"}))
+        text = ""
+        try:
+            for event in self._relayed(exchange, box, inbox):
+                event = json.loads(without_key(json.dumps(event), key))
+                text += event["text"] if event["type"] == "text_delta" else ""
+                yield event
+            if box.stopped():
+                return
+            work.result()
+        except AgentFault as failure:
+            message, detail = failure.args
+            detail = middle_cut(one_line(printable(without_key(detail, key))), 400)
+            raise Refusal(f"{message} {detail}".strip()) from None
+        finally:
+            work.cancel()
+        if not text.strip():
+            raise Refusal(_("The agent ended without finishing its answer."))
+        yield {
+            "type": "final",
+            "text": text,
+            "unmatched": citations.unmatched_figures(text, box.conversation),
+        }
+
+    def _start(
+        self, exchange: Exchange, box: Toolbox, launch: Launch, inbox: Inbox
+    ) -> Future[None]:
+        stored = AgentSession.objects.filter(
+            agent=self.agent, conversation=box.conversation
+        ).first()
+        session, previous = (stored.key, stored.last_turn) if stored else ("", 0)
+        earlier = briefing.history(box.conversation, room=HISTORY_CHARACTERS)
+        opening = briefing.instructions(box)
+        opening += (
+            f"Earlier messages: {json.dumps(earlier, ensure_ascii=False)}\n" if earlier else ""
+        )
+        # To an agent, a leading / is a command, and @ inlines a file.
+        opening, question = (
+            masked(text).replace("@", "＠") for text in (opening, f"Question: {exchange.question}")
+        )
+        if self.agent.kind == Agent.Kind.ACP:
+            from analysis.workspace.runners.agents import resident
+
+            turns = previous, exchange.pk
+            return on_the_loop(
+                resident.answer(
+                    launch, inbox, opening=opening, question=question, session=session, turns=turns
+                )
+            )
+        # If it cannot resume, the retry starts afresh from our own history. Otherwise it says its
+        # id again.
+        with box.write():
+            AgentSession.objects.filter(agent=self.agent, conversation=box.conversation).delete()
+        is_json = self.agent.kind == Agent.Kind.JSON
+        prompt = question if session and is_json else opening + question
+        return on_the_loop(
+            command_line.answer(launch, inbox, prompt, session=session * is_json, is_json=is_json)
+        )
+
+    def _relayed(self, exchange: Exchange, box: Toolbox, inbox: Inbox) -> Iterator[Json]:
+        deadline, started = time.monotonic() + self.agent.timeout_s, set()
+        while not box.stopped():
+            if time.monotonic() > deadline:
+                raise Refusal(
+                    _("The agent gave no whole answer within %d s.") % self.agent.timeout_s
+                )
+            for item in _gathered(inbox):
+                if isinstance(item, AgentFault):
+                    raise item
+                if isinstance(item, Request) and item.kind == "tool":
+                    result = yield from calling(box, *item.details)
+                    item.answer.set_result(briefing.masked_result(result))
+                elif isinstance(item, Request):
+                    item.answer.set_result((yield from _permitted(exchange, box, item.details)))
+                elif item["type"] == "ended":
+                    return
+                elif item["type"] == "session":
+                    with box.write():
+                        AgentSession.objects.update_or_create(
+                            agent=self.agent,
+                            conversation=box.conversation,
+                            defaults={"key": item["id"], "last_turn": exchange.pk},
+                        )
+                elif item["type"] == "tool_start":
+                    started.add(item["call_id"])
+                    yield item
+                elif item.get("text") or item.get("call_id") in started:
+                    yield item
+
+
+def _gathered(inbox: Inbox) -> list[Any]:
+    """What has come so far, with pieces of text that follow each other joined."""
+    items: list[Any] = []
+    try:
+        while len(items) < 100:
+            item = inbox.get(block=not items, timeout=0.05)
+            last = items[-1] if items else None
+            if (
+                isinstance(item, dict)
+                and isinstance(last, dict)
+                and "text" in item
+                and item["type"] == last["type"]
+            ):
+                last["text"] += item["text"]
+            else:
+                items.append(item)
+    except queue.Empty:
+        pass
+    return items
+
+
+def _permitted(exchange: Exchange, box: Toolbox, action: str) -> Generator[Json, None, bool]:
+    request_id, deadline = uuid.uuid4().hex, time.monotonic() + PERMISSION_SECONDS
+    yield {
+        "type": "status",
+        "status": "permission",
+        "request_id": request_id,
+        "action": shorten(action, 2000),
+    }
+    answers = exchange.events.filter(data__request_id=request_id, data__has_key="allowed")
+    while not (answer := answers.first()):
+        if box.stopped() or time.monotonic() > deadline:
+            yield events.permission_answer(request_id, allowed=False)
+            return False
+        time.sleep(0.1)
+    return bool(answer.data["allowed"])

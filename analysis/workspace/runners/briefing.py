@@ -1,0 +1,58 @@
+"""What a model or an agent is told, with personal data masked unless it is exempt."""
+
+import json
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from analysis.workspace.events import Json
+from analysis.workspace.models import Conversation, Exchange
+from analysis.workspace.tools import Toolbox
+from config.personal_data import masked, masked_throughout
+from config.text import middle_cut
+
+EARLIER_EXCHANGES = 8
+
+
+def instructions(box: Toolbox) -> str:
+    conversation, campaign = box.conversation, box.conversation.campaign
+    artifacts = (
+        conversation.artifacts.exclude(kind="sql").order_by("-pk").values("id", "kind", "title")
+    )
+    context = {
+        "now": timezone.localtime().isoformat(timespec="minutes"),
+        "campaign": campaign and {"id": campaign.pk, "name": campaign.name},
+        "problem": conversation.problem,
+        "earlier_artifacts": list(artifacts[:20]),
+    }
+    skills = [entry for entry in box.library.entries.values() if entry.kind == "skill"]
+    shown = json.dumps(masked_throughout(context), ensure_ascii=False)
+    return render_to_string("workspace/prompts/runner.txt", {"skills": skills, "context": shown})
+
+
+def history(conversation: Conversation, *, room: int) -> list[Json]:
+    """As many of the latest exchanges as fit in that many characters."""
+    messages: list[Json] = []
+    for past in conversation.exchanges.filter(state=Exchange.State.DONE).order_by("-pk")[
+        :EARLIER_EXCHANGES
+    ]:
+        question, answer = middle_cut(past.question, 1000), middle_cut(past.answer, 3000)
+        if (room := room - len(question) - len(answer)) < 0:
+            break
+        messages[:0] = [
+            {"role": "user", "content": question},
+            {"role": "assistant", "content": answer},
+        ]
+    return messages
+
+
+def masked_result(result: Json) -> Json:
+    """A team's table may keep phone numbers as integers, so those are masked too."""
+
+    def safe(cell: Any) -> Any:
+        hidden = masked(str(cell)) if isinstance(cell, int) else str(cell)
+        return cell if hidden == str(cell) else hidden
+
+    rows = {"rows": [[*map(safe, row)] for row in result["rows"]]} if "rows" in result else {}
+    return masked_throughout(result | rows)
