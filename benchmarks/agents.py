@@ -87,9 +87,8 @@ def main() -> None:
         slow, ours = through_yanpan(each_turn, owner, 4), through_yanpan(resident, owner, TURNS)
         alone = asyncio.run(bare(launch_for(resident, Conversation.objects.create(owner=owner))))
     print(f"a process for each turn {slow:6.0f} ms   {slow / ours:.0f}x the resident's")
-    print(
-        f"resident                {ours:6.0f} ms   {ours - alone:+.0f} ms on the bare client's {alone:.0f} ms"
-    )
+    print(f"resident                {ours:6.0f} ms   {ours - alone:+.0f} ms")
+    print(f"bare client             {alone:6.0f} ms")
 
 
 if __name__ == "__main__":
