@@ -139,11 +139,12 @@ function artifactOption({ kind, categories, series, percent, axes }) {
   const lines = { lineStyle: { color: colour("line") } };
   const shown = (value) => (percent && value != null ? `${Number((value * 100).toFixed(1))}%` : `${value ?? "—"}`);
   const type = { trend: "line", scatter: "scatter" }[kind] ?? "bar";
-  const across = { axisLabel: { ...text, width: 180, overflow: "truncate", hideOverlap: true }, axisLine: lines };
+  const across = { axisLabel: { ...text, hideOverlap: true }, axisLine: lines };
   const along = { axisLabel: { ...text, formatter: shown }, splitLine: lines, name: axes[1] };
   const named = { ...across, type: "category", data: categories };
-  // Long names are easier to read down the side.
-  const sideways = kind === "bars" && categories.some((name) => name.length > 5);
+  // Down the side, every bar has room for its name.
+  const sideways = kind === "bars" && categories.some((name) => isNaN(name));
+  const sideLabel = { ...text, width: 180, overflow: "truncate", interval: categories?.length > 20 ? "auto" : 0 };
   const xAxis = categories ? named : { ...across, splitLine: lines, name: axes[0], nameLocation: "middle", nameGap: 24 };
   return {
     animation: false,
@@ -152,7 +153,7 @@ function artifactOption({ kind, categories, series, percent, axes }) {
     legend: { show: series.length > 1, type: "scroll", top: 0, textStyle: text },
     tooltip: { trigger: categories ? "axis" : "item", renderMode: "richText", valueFormatter: shown },
     xAxis: sideways ? { ...along, type: "value" } : xAxis,
-    yAxis: sideways ? { ...named, inverse: true, axisLabel: { ...named.axisLabel, hideOverlap: false, interval: categories.length > 16 ? "auto" : 0 } } : along,
+    yAxis: sideways ? { ...named, inverse: true, axisLabel: sideLabel } : along,
     series: series.map(({ name, data }) => ({ name, data, type, barMaxWidth: 36, symbolSize: 6 })),
   };
 }
