@@ -31,7 +31,10 @@ def ask(conversation: Conversation, question: str, runner_name: str = "") -> Exc
     question = storable(question.strip())
     if not 0 < len(question) <= MAX_QUESTION_CHARACTERS:
         raise Refusal(_("Write a question, of 20,000 characters at most."))
-    runner = runner_named(runner_name)
+    # Unasked, a conversation does not move to another provider.
+    runner = runner_named(
+        runner_name or conversation.exchanges.values_list("runner", flat=True).last() or ""
+    )
     conversation.title = conversation.title or shorten(one_line(question), 60)
     conversation.archived = False
     conversation.save(update_fields=["title", "archived", "updated_at"])  # Also takes the lock.

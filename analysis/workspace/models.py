@@ -53,12 +53,15 @@ class Agent(models.Model):
         QWEN = "qwen-code", "Qwen Code"
 
     name = models.CharField(_("Name"), max_length=100, unique=True)
-    kind = models.CharField(_("Protocol"), max_length=10, choices=Kind)
+    kind = models.CharField(_("Type"), max_length=10, choices=Kind)
     command = models.JSONField(
         _("Command"),
         default=list,
         blank=True,
-        help_text=_("A JSON list of the program and its arguments. No shell reads it."),
+        help_text=_(
+            'A JSON list, such as ["python3", "/opt/agent.py"]. Use full paths. '
+            "The agent is not sandboxed, and can read all that Yanpan can."
+        ),
     )
     url = models.CharField(
         "WebSocket URL",

@@ -111,7 +111,8 @@ def resident(messages, send):
                     {"optionId": k, "kind": k}
                     for k in ("allow_always", "allow_once", "reject_once")
                 ]
-                params = {"toolCall": {"title": "rm notes"}, "options": options}
+                update("tool_call", toolCallId="c", title="rm notes")
+                params = {"toolCall": {"toolCallId": "c"}, "options": options}
                 send(
                     {
                         "jsonrpc": "2.0",

@@ -129,6 +129,11 @@ def test_an_agent_gets_no_secret(kind, ask, monkeypatch):
     ]
 
 
+@pytest.mark.parametrize("kind", ["cli-text"], indirect=True)
+def test_a_conversation_keeps_its_runner(kind, ask):
+    assert ask("再问", "--conversation", said(ask, "问")[1])[0]["runner"] == "a"
+
+
 def test_a_missing_program_shows_in_the_status_and_the_answer(command, ask, engineer):
     command("add_runner", "a", "--kind", "acp", "--", "no-such-agent")
     assert "找不到程序" in engineer.get("/workspace/status").text
@@ -145,7 +150,8 @@ def test_permission_is_the_users_to_give(kind, engineer, workers, monkeypatch, a
     monkeypatch.setattr(runner, "PERMISSION_SECONDS", 60 if action else 0.2)
     url = engineer.post("/workspace/ask", {"question": "permit", "runner": "a"}).url
     asked = wait_until(Event.objects.filter(data__status="permission").first).data
-    assert "rm notes" in engineer.get(url).text
+    assert asked["action"] == "rm notes"
+    assert "请求授权： <code>rm notes" in engineer.get(url).text
     if action:
         engineer.post(f"{url}/change", {"action": action, "request_id": asked["request_id"]})
     assert wait_until(Exchange.objects.filter(state="done").first).answer == chosen

@@ -52,7 +52,7 @@ class Migration(migrations.Migration):
                             ("acp", "acp"),
                         ],
                         max_length=10,
-                        verbose_name="Protocol",
+                        verbose_name="Type",
                     ),
                 ),
                 (
@@ -60,7 +60,7 @@ class Migration(migrations.Migration):
                     models.JSONField(
                         blank=True,
                         default=list,
-                        help_text="A JSON list of the program and its arguments. No shell reads it.",
+                        help_text='A JSON list, such as ["python3", "/opt/agent.py"]. Use full paths. The agent is not sandboxed, and can read all that Yanpan can.',
                         verbose_name="Command",
                     ),
                 ),

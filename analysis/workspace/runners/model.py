@@ -37,6 +37,7 @@ GATHER_SECONDS = 0.03
 @dataclass
 class ModelRunner:
     config: ModelConfig
+    is_remote = True
 
     @property
     def name(self) -> str:

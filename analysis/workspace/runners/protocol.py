@@ -22,7 +22,7 @@ class Runner(Protocol):
     def label(self) -> str: ...
 
     def fault(self) -> str:
-        """Why it cannot answer now, or nothing."""
+        """What is wrong with its set-up, or nothing. It calls no model and no agent."""
 
     def run(self, exchange: Exchange, box: "Toolbox") -> Iterator[Json]:
         """Events, with `final` as the last. It returns soon after `box.stopped()` turns true."""

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.workspace.models import Agent
+from analysis.workspace.runners.agents.runner import AgentRunner
 from config.management.base import ProductCommand
 from modelconfigs.models import ModelConfig
 
@@ -43,3 +44,5 @@ class Command(ProductCommand):
         agent.full_clean()
         agent.save()
         self.stdout.write(str(agent.pk))
+        if fault := AgentRunner(agent).fault():
+            self.tell(fault)

@@ -49,6 +49,7 @@ class Command(ProductCommand):
                 queries += [event["sql"]] if "sql" in event else []
                 if event.get("status") == "permission":  # Nobody is here to allow it.
                     asking.answer_permission(conversation, event["request_id"], allowed=False)
+                    self.tell(f"{_('Refused')}: {event['action']}")
                 if format == "jsonl":
                     self.stdout.write(json.dumps(event, ensure_ascii=False))
                 elif event["type"] == "text_delta":

@@ -135,8 +135,14 @@ class Link:
         return self._process.returncode if self._process else None
 
     def broke_off(self) -> AgentFault:
+        code = (
+            f"(exit {self._process.returncode}) "
+            if self._process and self._process.returncode
+            else ""
+        )
         return AgentFault(
-            _("The agent ended without finishing its answer."), self.errors.decode(errors="replace")
+            _("The agent ended without finishing its answer."),
+            code + self.errors.decode(errors="replace"),
         )
 
     def kill(self) -> None:

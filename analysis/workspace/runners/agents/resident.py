@@ -54,6 +54,8 @@ class _Resident:
     def __init__(self, launch: Launch) -> None:
         self.link, self.session, self.last_turn = Link(launch), "", 0
         self.is_busy = False
+        # A request for permission may name its call by id alone.
+        self._calls: dict[str, Json] = {}
         self.expiry: asyncio.TimerHandle | None = None
         self.connection: Connection | None = None
         self.listening: asyncio.Task[None] | None = None
@@ -94,6 +96,9 @@ class _Resident:
         inbox = self.link.inbox
         if method == "session/request_permission":
             call = given.get("toolCall") or {}
+            call = self._calls.get(str(call.get("toolCallId")), {}) | {
+                k: v for k, v in call.items() if v
+            }
             details = json.dumps(call.get("rawInput") or "", ensure_ascii=False)
             asked = f"{call.get('title') or ''} {details}"
             wanted = (
@@ -111,6 +116,8 @@ class _Resident:
             raise RequestError.method_not_found(method)
         if method == "session/update" and inbox:
             with suppress(LookupError, TypeError, AttributeError):
+                if given["update"]["sessionUpdate"] == "tool_call":
+                    self._calls[str(given["update"]["toolCallId"])] = given["update"]
                 for event in _events(given["update"]) if given["sessionId"] == self.session else ():
                     inbox.post(event)
         return None
@@ -173,8 +180,9 @@ async def answer(
                 await asyncio.sleep(0.2)  # Time for it to save its history.
         resident.leave()
         if isinstance(error, RequestError):
+            details = error.data.get("details") if isinstance(error.data, dict) else None
             raise AgentFault(
-                _("The agent reported an error."), f"{error} {error.data or ''}"
+                _("The agent reported an error."), f"{error}: {details or error.data or ''}"
             ) from None
         if isinstance(error, OSError | WebSocketException) and not resident.connection:
             raise AgentFault(_("The agent cannot be started."), str(error)) from None

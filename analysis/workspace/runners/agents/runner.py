@@ -42,6 +42,10 @@ class AgentRunner:
     def label(self) -> str:
         return f"{self.agent.name} ({self.agent.kind})"
 
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.agent.url)
+
     def fault(self) -> str:
         if self.agent.command and not shutil.which(self.agent.command[0]):
             return _("The program “%s” is not found.") % self.agent.command[0]
@@ -72,7 +76,7 @@ class AgentRunner:
         finally:
             work.cancel()
         if not text.strip():
-            raise Refusal(_("The agent ended without finishing its answer."))
+            raise Refusal(_("The agent's answer is empty."))
         yield {
             "type": "final",
             "text": text,
