@@ -1,5 +1,6 @@
 """The entry point behind both `yanpan` and `manage.py`."""
 
+import gc
 import io
 import os
 import sys
@@ -10,6 +11,8 @@ from django.core.management import execute_from_command_line, get_commands, load
 
 
 def main() -> None:
+    # A big campaign keeps many objects alive, and frequent collections only slow it down.
+    gc.set_threshold(50_000, 20, 20)
     # Not setdefault: a variable left over from another Django project must not redirect us.
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     # A redirected report is a file, and files are UTF-8 whatever the console's code page.
