@@ -172,6 +172,12 @@ def test_rows_inside_a_quoted_cell_are_pointed_out():
     assert "甲,乙,失败" in imported(text.encode()).notes[0]
 
 
+def test_a_late_row_settles_the_order_of_dates():
+    text = "结果,时间\n" + "通过,03/04/2026 08:00\n" * 2100 + "通过,13/04/2026 08:00\n"
+    runs = runs_in(text.encode())
+    assert (len(runs), {run.started_at.month for run in runs}) == (2101, {4})
+
+
 def test_no_row_gets_a_scenario_of_its_own():
     text = "类型,结果\n" + "".join(f"第{n}题,通过\n" for n in range(30))
     assert imported(text.encode()).scenarios.count() == 1
