@@ -14,6 +14,7 @@ from campaigns.library.from_runs import own_spec, replayed
 from campaigns.library.shelving import free_name
 from campaigns.models import Campaign, Run
 from campaigns.running.creation import Blueprint, plan_again, plan_campaign
+from campaigns.specs.base import SpecFault
 from campaigns.vocabulary import FAILURES, RunStatus
 from config.errors import Refusal
 from config.language import in_analysis_language
@@ -91,11 +92,14 @@ def plan_retest(
         "schedule": None,
         "analyze": False,
     }
-    blueprint = (
-        plan_campaign({**changes, "target_id": target_id})
-        if is_imported
-        else plan_again(campaign, **changes)
-    )
+    try:
+        blueprint = (
+            plan_campaign({**changes, "target_id": target_id})
+            if is_imported
+            else plan_again(campaign, **changes)
+        )
+    except SpecFault as fault:  # Its place is in a definition that the user never saw.
+        raise Refusal(fault.message) from None
     about_errors = all(run.status == RunStatus.ERRORED for run in failing)
     plan = {"cases": tested, "about_errors": about_errors, "chance_to_miss": miss_once**repeats}
     return Retest(analysis, problem_id, blueprint, plan, played - len(tested))

@@ -35,7 +35,7 @@ function apply() {
     const event = heard.shift();
     if (!(event.seq > Number(drawn().seq))) continue;
     const growing = dialogue.querySelector(`[data-grows="${event.type}"]`);
-    if (!growing) return redraw(event);
+    if (!growing) return redraw();
     const wasAtEnd = isAtEnd();
     growing.append(event.text);
     drawn().seq = event.seq;
@@ -43,14 +43,17 @@ function apply() {
   }
 }
 
-async function redraw(cause) {
+async function redraw() {
   drawing = true;
   const { url } = drawn();
   const headers = { "HX-Request": "true", "HX-Target": "dialogue" };
   const response = await fetch(url, { headers }).catch(() => null);
   if (response?.status === 404 || response?.headers.has("HX-Refresh")) return location.reload();
   const html = response?.ok && (await response.text().catch(() => null));
-  if (!html) return setTimeout(redraw, 1000, cause);
+  if (!html) return setTimeout(redraw, 1000);
+  // With nothing new, a selection or a click on its way must not be disturbed.
+  const lastSeq = html.match(/data-last-seq="(\d+)"/)[1];
+  if (!drawn().seq && lastSeq === drawn().lastSeq) return (drawing = false);
   const wasAtEnd = isAtEnd();
   const opened = [...dialogue.querySelectorAll("details[open]")].map(({ id }) => id);
   dialogue.innerHTML = html;
@@ -81,6 +84,9 @@ composer?.question.addEventListener("keydown", (event) => {
   event.preventDefault();
   composer.querySelector("button").click();
 });
+
+// An idle tab holds no stream, so it catches up with other tabs when it is looked at again.
+addEventListener("focus", () => drawn().url && !drawn().seq && !drawing && redraw());
 
 toEnd();
 follow();

@@ -77,3 +77,23 @@ def test_from_a_question_to_a_report_and_back_to_the_definition(product, server,
     expect(panel.locator("svg")).not_to_contain_text("%")
     panel.get_by_role("link", name="指标 · 下单转化率").click()
     expect(page.locator("article")).to_contain_text("每月的下单人数 ÷ 访客数")
+
+
+def test_an_idle_tab_catches_up_and_a_long_answer_can_be_stopped(product, server, page):
+    gate = threading.Event()
+    server.script = [says("第一答"), says("第二答"), paused(says("前半", "后半"), gate)]
+    product.run("add_model", "分析员", "--base-url", server.url, "--model", "x", "--default")
+    product.run("ask", "一")
+    product.serve()
+    page.goto(product.link)
+    page.goto(f"{product.url}/workspace/1")
+    product.run("ask", "二", "--conversation", 1)
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator(".written")).to_have_text(["第一答", "第二答"])
+
+    page.get_by_label("问题", exact=True).fill("三")
+    page.get_by_role("button", name="发送").click()
+    expect(page.locator("[data-grows]")).to_have_text("前半")
+    page.get_by_role("button", name="停止").click()
+    expect(page.get_by_role("button", name="重试")).to_be_visible()
+    gate.set()

@@ -75,6 +75,7 @@ class Link:
         self.errors = b""
         self._process: asyncio.subprocess.Process | None = None
         self._server: asyncio.Server | None = None
+        self._calls: set[asyncio.Task[Any]] = set()
         # Owner-only, and short: a socket's path may be about 100 characters at most.
         self._private = Path(tempfile.mkdtemp(prefix="yanpan-"))
         relay = Path(__file__).parents[2] / "mcp_server.py"
@@ -90,6 +91,9 @@ class Link:
         )
 
     async def _call(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if task := asyncio.current_task():
+            self._calls.add(task)
+            task.add_done_callback(self._calls.discard)
         try:
             name, arguments = json.loads(await reader.readline())
             if name and self.inbox:
@@ -97,6 +101,8 @@ class Link:
             else:
                 result = {"error": "No turn is running."} if name else {"tools": described_tools()}
             writer.write(json.dumps(result).encode())
+        except asyncio.CancelledError:
+            pass  # The turn was stopped, and will never answer.
         finally:
             writer.close()
 
@@ -155,6 +161,8 @@ class Link:
 
     def close(self) -> None:
         self.kill()
+        for call in self._calls:
+            call.cancel()
         if self._server:
             self._server.close()
 
