@@ -116,7 +116,7 @@ def test_the_command_shows_visible_campaigns_in_local_time(command):
         "rows": [["2026-11-03T14:20:05+08:00", "2026-11-03 14:20:05"]],
         "truncated": False,
     }
-    for table in ("campaigns", "scenarios", "runs", "turns"):
+    for table in ("campaigns", "scenarios", "runs", "turns", "RUNS JOIN Turns ON run_id = Runs.id"):
         assert command("query_data", f"SELECT count(*) AS n FROM {table}") == "n\n1\n"
 
 

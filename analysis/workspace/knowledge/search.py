@@ -15,7 +15,7 @@ _CHINESE_FILLERS = """最近一个 最近一次 最近 最新 这一次 这次 �
     现在 整体 总体 总共 一共 平均 请问 请 帮我 给我 告诉我 查一下 看一下 看看 查询 查看 列出 显示
     统计 计算 一下 是多少 有多少 多少 是什么 什么 怎么样 怎样 如何 有哪些 哪些 哪个 有没有 高不高
     活动 评测 场景 智能体 机器人 服务 模型 主要 最常见 常见 分别 情况 口径 定义 拆解 拆分 拆 按照
-    按 以及 和 与 的 是 了 吗 呢 在 有 下 里 中 用"""
+    按 我们 咱们 这批 今次 全部 所有 以及 和 与 的 是 了 吗 呢 在 有 下 里 中 用"""
 _ENGLISH_FILLERS = """a agent an and are average by campaign current did do does during for give
     how in is it last latest list many me mean most much of on our overall please recent s scenario
     show tell that the this to top total use used was we were what which with"""

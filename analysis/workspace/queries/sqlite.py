@@ -34,7 +34,7 @@ def cursor_for(
                 table = first.lower()
                 # A count reads no column, and is reported for CTEs too, and with no view.
                 counts = not second and not table.startswith(("sqlite_", "pragma_"))
-                through_view = via in source.views or not source.views
+                through_view = str(via).lower() in source.views or not source.views
                 allowed = (
                     table in source.views
                     or (table in source.stored_tables and through_view)
