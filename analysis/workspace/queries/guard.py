@@ -15,12 +15,13 @@ from config.errors import Refusal
 from config.text import one_line, shorten
 
 MAX_SQL_CHARACTERS = 50_000
+# Not printf or repeat: one call of those can run on past any time limit.
 _FUNCTIONS = """abs avg ceil ceiling char_length coalesce concat corr count cume_dist current_date
     current_time current_timestamp date date_part date_trunc datetime dense_rank exp extract
     first_value floor glob greatest group_concat ifnull iif instr json_array_length json_extract
     jsonb_array_length julianday lag last_value lead least left length like ln log log10 lower
     ltrim max median min mod now nth_value ntile nullif percent_rank percentile_cont
-    percentile_disc position pow power printf random rank replace right round row_number rtrim sign
+    percentile_disc position pow power random rank replace right round row_number rtrim sign
     split_part sqrt stddev strftime string_agg strpos substr substring sum time to_char to_date
     total trim trunc typeof unixepoch upper variance -> ->>"""
 FUNCTIONS = frozenset(_FUNCTIONS.split())

@@ -14,7 +14,8 @@ from analysis.workspace.queries.guard import FUNCTIONS
 from analysis.workspace.queries.sources import DataSource
 
 Error = sqlite3.Error
-MAX_VALUE_BYTES = 4 * 1024**2
+# Together they bound a row, which is in memory before its size can be counted.
+MAX_VALUE_BYTES, MAX_COLUMNS = 2 * 1024**2, 200
 
 
 @contextmanager
@@ -49,6 +50,7 @@ def cursor_for(
         database.set_authorizer(authorize)
         database.set_progress_handler(should_end, 20_000)
         database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
+        database.setlimit(sqlite3.SQLITE_LIMIT_COLUMN, MAX_COLUMNS)
         yield database.execute(sql, parameters)
 
 
