@@ -18,7 +18,8 @@ def running_postgres():
     )
     if initdb is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
-    with tempfile.TemporaryDirectory() as folder:
+    # Not under TMPDIR, which another user may be unable to enter.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         if user:
             shutil.chown(folder, user)
