@@ -1,6 +1,9 @@
 """Keeping untrusted text harmless wherever it goes."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable
 from typing import Any
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -57,6 +60,15 @@ def markdown_text(text: str) -> str:
 def spreadsheet_text(text: str) -> str:
     """Keep a spreadsheet from reading the cell as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    """Rows as CSV, in which no cell is a formula."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [spreadsheet_text(c) if isinstance(c, str) else c for c in row] for row in rows
+    )
+    return text.getvalue()
 
 
 def as_id(text: str | None) -> int | None:

@@ -27,6 +27,17 @@ def after(conversation_id: int, seq: int) -> list[Json]:
     return list(later.values_list("data", flat=True)[:1000])
 
 
+def tool_began(call_id: str, name: str, arguments: Any) -> list[Json]:
+    return [
+        {"type": "tool_start", "call_id": call_id, "name": name},
+        {"type": "tool_args", "call_id": call_id, "arguments": arguments},
+    ]
+
+
+def tool_ended(call_id: str, summary: str, *, ok: bool) -> Json:
+    return {"type": "tool_result", "call_id": call_id, "ok": ok, "summary": summary}
+
+
 def permission_answer(request_id: str, *, allowed: bool) -> Json:
     return {"type": "status", "status": "answered", "request_id": request_id, "allowed": allowed}
 

@@ -1,7 +1,5 @@
 """A campaign as a file. Each export is an iterator, so that none holds all the runs at once."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -19,7 +17,7 @@ from campaigns.reporting.junit import as_junit
 from campaigns.reporting.report import report_of, stored_report, worst_first
 from campaigns.reporting.workbook import workbook
 from config.language import in_analysis_language
-from config.text import printable, spreadsheet_text
+from config.text import csv_text, printable
 
 CSV_COLUMNS = (
     *("run_id", "id", "scenario", "case", "variant", "status", "score", "started_at"),
@@ -65,12 +63,7 @@ def as_csv(campaign: Campaign) -> Iterator[str]:
     # Without the byte order mark, Excel reads Chinese as the local code page.
     yield "\ufeff" + ",".join(CSV_COLUMNS) + "\r\n"
     for batch in _native_batches(campaign):
-        text = io.StringIO()
-        csv.writer(text).writerows(
-            [spreadsheet_text(c) if isinstance(c, str) else c for c in _table_row(run)]
-            for run in batch
-        )
-        yield text.getvalue()
+        yield csv_text(map(_table_row, batch))
 
 
 def as_workbook(campaign: Campaign) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 
-from analysis.workspace.events import Json
+from analysis.workspace.events import Json, tool_began, tool_ended
 from analysis.workspace.models import Exchange
 from config.errors import Refusal
 from config.text import shorten
@@ -30,15 +30,14 @@ class Runner(Protocol):
 
 def calling(box: "Toolbox", name: str, arguments: Any) -> Generator[Json, None, Json]:
     """Yields the call's events, and returns its result, or its `error`."""
-    call = {"call_id": uuid.uuid4().hex[:12]}
-    yield {"type": "tool_start", **call, "name": shorten(name, 60)}
-    yield {"type": "tool_args", **call, "arguments": arguments}
+    call_id = uuid.uuid4().hex[:12]
+    yield from tool_began(call_id, shorten(name, 60), arguments)
     try:
         result = box.call(name, arguments)
     except Refusal as refusal:
         result = {"error": str(refusal)}
     summary = result.get("error") or shorten(json.dumps(result, ensure_ascii=False), 1500)
-    yield {"type": "tool_result", **call, "ok": "error" not in result, "summary": summary}
+    yield tool_ended(call_id, summary, ok="error" not in result)
     while box.made:
         made = box.made.pop(0)
         described = {

@@ -1,7 +1,5 @@
 """The panel beside the dialogue: one artifact, where it came from, and what can be made of it."""
 
-import csv
-import io
 from contextlib import suppress
 from typing import Any
 
@@ -21,7 +19,7 @@ from analysis.workspace.tools import Toolbox
 from analysis.workspace.views.shared import highlighted, own_conversation
 from config.errors import Refusal
 from config.http import download, fragment_target
-from config.text import as_id, markdown_text, spreadsheet_text
+from config.text import as_id, csv_text, markdown_text
 
 PAGE_ROWS = 50
 Kind = Artifact.Kind
@@ -125,12 +123,8 @@ def _show(request: HttpRequest, box: Toolbox, artifact: Artifact, error: str = "
 def export(request: HttpRequest, conversation_id: int, artifact_id: int) -> StreamingHttpResponse:
     artifact = _own(request, conversation_id, artifact_id)
     if artifact.kind == Kind.RESULT:
-        text = io.StringIO()
-        csv.writer(text).writerows(
-            [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row]
-            for row in [artifact.content["columns"], *artifact.content["rows"]]
-        )
-        content, extension, kind = "\ufeff" + text.getvalue(), "csv", "text/csv"
+        rows = [artifact.content["columns"], *artifact.content["rows"]]
+        content, extension, kind = "\ufeff" + csv_text(rows), "csv", "text/csv"
     elif artifact.kind == Kind.REPORT:
         site = request.build_absolute_uri("/").rstrip("/")
         body = citations.as_markdown(

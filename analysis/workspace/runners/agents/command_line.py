@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext_lazy as _
 
-from analysis.workspace.events import Json
+from analysis.workspace.events import Json, tool_began, tool_ended
 from analysis.workspace.runners.agents.link import (
     AgentFault,
     Inbox,
@@ -92,12 +92,7 @@ def _events(line: Json, *, streamed: bool) -> Iterator[Json]:
                 "text": str(block[kind]),
             }
         elif kind == "tool_use" and not is_ours(block["name"]):
-            yield {"type": "tool_start", "call_id": str(block["id"]), "name": str(block["name"])}
-            yield {
-                "type": "tool_args",
-                "call_id": str(block["id"]),
-                "arguments": block.get("input"),
-            }
+            yield from tool_began(str(block["id"]), str(block["name"]), block.get("input"))
         elif kind == "tool_result":
-            outcome = {"ok": not block.get("is_error"), "summary": str(block.get("content"))[:1500]}
-            yield {"type": "tool_result", "call_id": str(block["tool_use_id"]), **outcome}
+            summary = str(block.get("content"))[:1500]
+            yield tool_ended(str(block["tool_use_id"]), summary, ok=not block.get("is_error"))

@@ -13,7 +13,7 @@ from acp.ws import create_websocket_stream
 from django.utils.translation import gettext_lazy as _
 from websockets.exceptions import WebSocketException
 
-from analysis.workspace.events import Json
+from analysis.workspace.events import Json, tool_began, tool_ended
 from analysis.workspace.runners.agents.link import (
     AgentFault,
     Inbox,
@@ -95,23 +95,7 @@ class _Resident:
     async def _heard(self, method: str, given: Any, is_notification: bool) -> Any:
         inbox = self.link.inbox
         if method == "session/request_permission":
-            call = given.get("toolCall") or {}
-            call = self._calls.get(str(call.get("toolCallId")), {}) | {
-                k: v for k, v in call.items() if v
-            }
-            details = json.dumps(call.get("rawInput") or "", ensure_ascii=False)
-            asked = f"{call.get('title') or ''} {details}"
-            wanted = (
-                "allow_once"
-                if inbox and await inbox.ask("permission", asked.removesuffix(' ""'))
-                else "reject_once"
-            )
-            option = next((o["optionId"] for o in given["options"] if o["kind"] == wanted), None)
-            return {
-                "outcome": {"outcome": "selected", "optionId": option}
-                if option
-                else {"outcome": "cancelled"}
-            }
+            return {"outcome": await self._permission(given)}
         if not is_notification:
             raise RequestError.method_not_found(method)
         if method == "session/update" and inbox:
@@ -121,6 +105,17 @@ class _Resident:
                 for event in _events(given["update"]) if given["sessionId"] == self.session else ():
                     inbox.post(event)
         return None
+
+    async def _permission(self, request: Json) -> Json:
+        named = {key: value for key, value in (request.get("toolCall") or {}).items() if value}
+        call = self._calls.get(str(named.get("toolCallId")), {}) | named
+        action = str(call.get("title") or "")
+        if arguments := call.get("rawInput"):
+            action += f" {json.dumps(arguments, ensure_ascii=False)}"
+        inbox = self.link.inbox
+        wanted = "allow_once" if inbox and await inbox.ask("permission", action) else "reject_once"
+        option = next((o["optionId"] for o in request["options"] if o["kind"] == wanted), None)
+        return {"outcome": "selected", "optionId": option} if option else {"outcome": "cancelled"}
 
     def leave(self) -> None:
         if _pool.get(self.link.launch.folder) is self:
@@ -198,18 +193,12 @@ def _events(update: Json) -> Iterator[Json]:
     if kind in _CHUNKS:
         yield {"type": _CHUNKS[kind], "text": str(update["content"]["text"])}
     elif kind in ("tool_call", "tool_call_update"):
-        call = {"call_id": str(update["toolCallId"])}
+        call_id = str(update["toolCallId"])
         names = (update.get("title"), (update.get("_meta") or {}).get("toolName"))
         if kind == "tool_call" and not any(map(is_ours, names)):
-            yield {"type": "tool_start", **call, "name": str(update.get("title"))[:200]}
-            yield {"type": "tool_args", **call, "arguments": update.get("rawInput")}
+            yield from tool_began(call_id, str(update.get("title"))[:200], update.get("rawInput"))
         if update.get("status") in ("completed", "failed"):
             said = " ".join(
                 str((c.get("content") or {}).get("text", "")) for c in update.get("content") or ()
             )
-            yield {
-                "type": "tool_result",
-                **call,
-                "ok": update["status"] == "completed",
-                "summary": said[:1500],
-            }
+            yield tool_ended(call_id, said[:1500], ok=update["status"] == "completed")
