@@ -8,7 +8,8 @@ from typing import Any
 from campaigns.conversation import steps_of
 from campaigns.models import Campaign, Run
 from campaigns.models.run import goals_of
-from campaigns.reporting.report import Report, heading, stored_report, worst_first
+from campaigns.reporting.keeping import stored_report
+from campaigns.reporting.report import Report, heading, worst_first
 from config.personal_data import masked, masked_throughout
 
 

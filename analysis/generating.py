@@ -4,7 +4,6 @@ import logging
 import time
 from dataclasses import asdict
 
-from django.db import OperationalError
 from django.utils import timezone
 
 from analysis.builtin import analyst
@@ -13,6 +12,7 @@ from analysis.models import AnalysisStatus, CampaignAnalysis
 from analysis.outcome import CRASHED, INTERNAL, INTERRUPTED, MODEL_GONE, AnalysisFailure, Outcome
 from analysis.plan import Plan
 from analysis.verification import Draft
+from config.database import is_outage
 from config.jobs.lease import Lease, LeaseLost
 from config.language import in_analysis_language
 from modelconfigs.gateway.usage import Usage
@@ -31,15 +31,15 @@ def generate(lease: Lease) -> None:
         # Ctrl-C in the command. Left as it is, the next server would go on spending.
         attempt.fail(AnalysisFailure(INTERRUPTED))
         raise
-    except (LeaseLost, OperationalError):
-        raise  # No longer ours, or worth another attempt.
-    except Exception:
+    except Exception as error:
+        if isinstance(error, LeaseLost) or is_outage(error):
+            raise  # No longer ours, or worth another attempt.
         logger.exception("Analysis %s broke", lease.subject_id)
         attempt.fail(AnalysisFailure(INTERNAL))
 
 
 def give_up(lease: Lease) -> None:
-    _Attempt(lease).fail(AnalysisFailure(CRASHED))
+    _Attempt(lease).fail(AnalysisFailure(CRASHED, lease.job.outage))
 
 
 class _Attempt:

@@ -1,11 +1,13 @@
 """What is going on with a campaign just now, for pages that poll and for the terminal."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from campaigns.models import Campaign, CampaignStatus, Judging, Playback
+from campaigns.running.control import PLAY
 from config.templatetags.formats import duration
 
 # A run that waits less than this for its turn is on time.
@@ -35,10 +37,16 @@ class Activity:
         playing = self.campaign.status in (CampaignStatus.PLANNED, CampaignStatus.RUNNING)
         return playing or self.is_cancelling or bool(self.judging and self.judging.active)
 
+    @cached_property
+    def outage(self) -> str:
+        """Why runs cannot be stored just now."""
+        job = PLAY.row(self.campaign.pk).first() if self.is_busy else None
+        return job.outage if job else ""
+
     @property
     def phase(self) -> str:
         """When it changes, so do the drawer's buttons and its analysis section."""
-        return f"{self.campaign.status}-{self.is_busy:d}{self.is_cancelling:d}"
+        return f"{self.campaign.status}-{self.is_busy:d}{self.is_cancelling:d}{bool(self.outage):d}"
 
     @property
     def version(self) -> str:
@@ -70,7 +78,7 @@ class Activity:
             "stored_runs": playback.stored_runs if playback else None,
             "lag_s": round(playback.lag_s, 3) if playback else None,
             "worst_lag_s": round(playback.worst_lag_s, 3) if playback else None,
-            "error": (playback.error if playback else "") or None,
+            "error": (playback.error if playback else "") or self.outage or None,
             "judging": {
                 k: getattr(judging, k) for k in ("active", "total", "done", "scored", "error")
             }

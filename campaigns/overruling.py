@@ -5,7 +5,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from campaigns.models import Run
-from campaigns.reporting.report import mark_out_of_date
+from campaigns.reporting.keeping import mark_out_of_date
 from campaigns.vocabulary import FAILURES, RunStatus
 from config.errors import Refusal
 

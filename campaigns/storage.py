@@ -1,4 +1,4 @@
-"""Writing runs in batches. Plain executemany is several times faster than bulk_create."""
+"""Writing runs in batches."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -6,12 +6,12 @@ from itertools import chain, repeat
 from typing import Any, cast
 
 from django.db import connection
-from django.db.models import Model
 from django.utils.translation import gettext as _
 
 from campaigns.conversation import Message, split_turns
 from campaigns.models import Campaign, Case, Run, Scenario, Turn
 from campaigns.records import RunRecord, Timing
+from config.database import insert_rows
 from config.errors import Refusal
 from config.language import in_analysis_language
 
@@ -40,12 +40,14 @@ class RunWriter:
         """Store the runs under their numbers. Call it in a transaction."""
         if not numbered:
             return
-        _insert(Run, RUN_COLUMNS, [self._run_row(number, record) for number, record in numbered])
+        insert_rows(
+            Run, RUN_COLUMNS.split(), [self._run_row(number, record) for number, record in numbered]
+        )
         numbers = [number for number, _record in numbered]
         stored = self._campaign.runs.filter(number__range=(min(numbers), max(numbers)))
         run_ids = dict(stored.values_list("number", "pk"))
         turns = [row for n, record in numbered for row in _turn_rows(run_ids[n], record)]
-        _insert(Turn, TURN_COLUMNS, turns)
+        insert_rows(Turn, TURN_COLUMNS.split(), turns)
         cases = {
             (self._scenario_id(record), record.case): record.goal
             for _number, record in numbered
@@ -102,12 +104,3 @@ def _turn_rows(run_id: int, record: RunRecord) -> Iterator[tuple[Any, ...]]:
 
 def _json(value: list[Any] | None) -> str | None:
     return json.dumps(value, ensure_ascii=False) if value else None
-
-
-def _insert(model: type[Model], columns: str, rows: list[tuple[Any, ...]]) -> None:
-    names = [connection.ops.quote_name(column) for column in columns.split()]
-    marks = ", ".join(["%s"] * len(names))
-    with connection.cursor() as cursor:
-        cursor.executemany(
-            f"INSERT INTO {model._meta.db_table} ({', '.join(names)}) VALUES ({marks})", rows
-        )

@@ -49,9 +49,31 @@ class Job(models.Model):
     # While held, this is when the lease runs out. Either way, anyone may claim it from then on.
     free_at = models.DateTimeField(default=timezone.now, db_index=True)
     attempts = models.PositiveSmallIntegerField(default=0)
+    # Why the last attempt could not store its work, if that is how it ended.
+    outage = models.TextField(blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["kind", "subject_id"], name="one_job_each")]
 
     def __str__(self) -> str:
         return f"{self.kind} {self.subject_id}"
+
+
+class SecretMark(models.Model):
+    """One row: a digest of the secret key that this database's servers and workers share."""
+
+    digest = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return "secret mark"
+
+
+class SignInAttempt(models.Model):
+    """In the database, so that every server counts the same guesses."""
+
+    # A digest of the address and the user name.
+    who = models.CharField(max_length=64, db_index=True)
+    at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"attempt {self.pk}"

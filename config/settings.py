@@ -1,4 +1,7 @@
+import importlib.util
+import re
 from pathlib import Path
+from typing import cast
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import environ
@@ -22,6 +25,23 @@ SECRET_KEY = env.str("YANPAN_SECRET_KEY", "") or stored_secret_key(HOME)
 DEBUG = False
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 NAMED_HOSTS = [host.strip() for host in env.list("YANPAN_ALLOWED_HOSTS", default=[])]
+
+# Behind a proxy, the address that people type. With https, the proxy is the only way in.
+PUBLIC_URL = env.str("YANPAN_PUBLIC_URL", "").strip().rstrip("/").lower()
+if PUBLIC_URL:
+    if not (public := re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d+)?", PUBLIC_URL)):
+        raise ImproperlyConfigured(
+            "YANPAN_PUBLIC_URL must be such as https://yanpan.example.com, with no path."
+        )
+    NAMED_HOSTS.append(public[1])
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if PUBLIC_URL.startswith("https:"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, PUBLIC_URL.removeprefix("https://")
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = LANGUAGE_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 ALLOWED_HOSTS = LOOPBACK_HOSTS + NAMED_HOSTS
 
 INSTALLED_APPS = [
@@ -95,7 +115,18 @@ if not DATABASE_URL:
         }
     }
 elif DATABASE_URL.startswith(("postgres://", "postgresql://")):
+    if not importlib.util.find_spec("psycopg"):
+        raise ImproperlyConfigured("PostgreSQL needs its driver: pip install 'psycopg[binary]'")
     DATABASES = {"default": env.db_url_config(DATABASE_URL)}
+    DATABASES["default"]["OPTIONS"] = {
+        "connect_timeout": 5,
+        # A process that freezes or vanishes in mid-write must not keep its locks from the rest.
+        "options": "-c idle_in_transaction_session_timeout=15s -c tcp_keepalives_idle=10 "
+        "-c tcp_keepalives_interval=2 -c tcp_keepalives_count=3",
+        # And a server that vanishes must not leave us waiting for its answer.
+        **{"keepalives_idle": 10, "keepalives_interval": 2, "keepalives_count": 3},
+        **cast(dict[str, object], DATABASES["default"].get("OPTIONS", {})),
+    }
 else:
     raise ImproperlyConfigured("YANPAN_DATABASE_URL must start with postgresql://.")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

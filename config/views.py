@@ -1,3 +1,5 @@
+import sys
+
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -5,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from config.accounts.roles import requires
 from config.api import error_response
+from config.database import cause_of, is_full, is_outage
 
 
 @requires(None)
@@ -33,8 +36,12 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    message = _("Yanpan broke. The server's log has the cause.")
+    message, status = _("Yanpan broke. The server's log has the cause."), 500
+    if (error := sys.exception()) and is_outage(error):
+        # A stranger may be asking, and PostgreSQL's own words name its host and user.
+        unreachable = _("The database cannot be used just now. The server's log has the cause.")
+        message, status = cause_of(error) if is_full(error) else unreachable, 503
     if request.path.startswith("/api/"):
-        return error_response(message, 500)
+        return error_response(message, status)
     # No template: it would query a database that may be the very thing that failed.
-    return HttpResponse(message, status=500, content_type="text/plain; charset=utf-8")
+    return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")

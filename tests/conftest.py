@@ -3,7 +3,6 @@ import json
 
 import hypothesis
 import pytest
-from django.core.cache import cache
 from django.core.management import call_command
 from django.test import Client
 from django.utils import translation
@@ -38,7 +37,6 @@ def _default_language():
 def database(transactional_db):
     """Real commits. The flush after each test takes the row that a migration added."""
     ModelConfig.objects.get_or_create(name="builtin", provider="builtin")
-    cache.clear()
 
 
 @pytest.fixture

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from django.db import connection, transaction
+from django.db import Error, connection, transaction
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from analysis.workspace import events
-from analysis.workspace.models import Conversation, Exchange
+from analysis.workspace.models import Agent, AgentSession, Conversation, Exchange
 from analysis.workspace.runners.registry import runner_named
+from config.database import is_outage
 from config.errors import Refusal
 from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease, LeaseLost
@@ -49,7 +50,9 @@ def ask(conversation: Conversation, question: str, runner_name: str = "") -> Exc
         "runner": runner.name,
     }
     events.store(exchange, {"type": "meta", **names})
-    TURN.submit(exchange.pk)
+    sessions = AgentSession.objects.filter(conversation=conversation, agent__name=runner.name)
+    resident_in = sessions.filter(agent__kind=Agent.Kind.ACP).values_list("process", flat=True)
+    TURN.submit(exchange.pk, preferred_process=resident_in.first() or "")
     return exchange
 
 
@@ -93,7 +96,8 @@ def _work(lease: Lease) -> None:
             if exchange.state == Exchange.State.WAITING:
                 last = _answer(exchange, lease)
             else:  # Starting again unasked would spend tokens twice.
-                last = {"type": "error", "message": _("The server stopped during this answer.")}
+                cause = lease.job.outage or _("The server stopped during this answer.")
+                last = {"type": "error", "message": cause}
         with lease.write():
             _end(exchange, last)
     exchange = rows.first()
@@ -124,9 +128,9 @@ def _answer(exchange: Exchange, lease: Lease) -> events.Json:
         return {"type": "error", "message": _("Stopped.")}
     except (Refusal, ModelFailure) as failure:
         return {"type": "error", "message": str(failure)}
-    except LeaseLost:
-        raise
-    except Exception:
+    except Exception as error:
+        if isinstance(error, LeaseLost) or is_outage(error):
+            raise
         logger.exception("%s broke", exchange)
         return {"type": "error", "message": _("Yanpan broke on this question. Check its log.")}
 
@@ -137,12 +141,13 @@ def _watching(lease: Lease) -> Iterator[threading.Event]:
     ended = threading.Event()
 
     def watch() -> None:
-        try:
-            while not ended.wait(0.25):
+        while not ended.wait(0.25):
+            try:
                 if not lease.is_held():
                     ended.set()
-        finally:
-            connection.close()
+            except Error:
+                connection.close()
+        connection.close()
 
     threading.Thread(target=watch, daemon=True).start()
     try:

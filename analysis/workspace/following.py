@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from django.db import DatabaseError, connection
+from django.db import Error, connection
 
 from analysis.workspace import events
 from analysis.workspace.models import Conversation, Exchange
@@ -82,7 +82,7 @@ def _read(places: set[_Place]) -> dict[_Place, _News]:
             if place.conversation_id not in busy
             or counters.get(place.conversation_id, 0) > place.seq
         }
-    except DatabaseError as error:
+    except Error as error:
         logger.warning("Events cannot be read: %s", error)
         connection.close()
         return dict.fromkeys(places, ("", None))  # Browsers connect again by themselves.

@@ -20,6 +20,7 @@ class KnowledgeBase(models.Model):
     """A team's folder, and the database that its SQL runs on."""
 
     key = models.SlugField(_("Name"), unique=True)
+    # Empty for the bundled example, which each machine finds and fills by itself.
     folder = models.CharField(_("Folder"), max_length=1000)
     sealed_source = models.TextField(editable=False)
 
@@ -139,6 +140,8 @@ class AgentSession(models.Model):
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="+")
     key = models.TextField()
     last_turn = models.BigIntegerField()
+    # Where it last answered. If it is resident there, the next turn is quickest there.
+    process = models.CharField(max_length=32, blank=True)
 
     class Meta:
         constraints = [

@@ -19,7 +19,8 @@ from campaigns.models import Campaign, CampaignStatus
 from campaigns.models.campaign import MAX_NAME_LENGTH
 from campaigns.records import RunRecord
 from campaigns.removal import REMOVAL, clear_campaign
-from campaigns.reporting.report import stored_report
+from campaigns.reporting.keeping import report_at_hand
+from campaigns.reporting.report import counted
 from campaigns.storage import RunWriter
 from config.errors import Refusal
 from config.text import one_line, printable, shorten, storable
@@ -112,7 +113,7 @@ def import_file(
                     writer.write(batch)
                     on_progress(batch[-1][0])
                 batch = list(islice(numbered, BATCH))
-            campaign.notes = reading.closing_notes(stored_report(campaign).summary["pass_rate"])
+            campaign.notes = reading.closing_notes(counted(campaign)["pass_rate"])
             with lease.finish():
                 campaign.hidden, campaign.source = False, reading.format
                 campaign.save(update_fields=["hidden", "source", "notes"])
@@ -120,4 +121,5 @@ def import_file(
         except BaseException:
             clear_campaign(lease)
             raise
+    report_at_hand(campaign)
     return campaign

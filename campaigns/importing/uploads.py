@@ -147,7 +147,7 @@ def _give_up(lease: Lease) -> None:
         importing = Upload.objects.filter(pk=lease.subject_id, state=Upload.State.IMPORTING)
         importing.update(
             state=Upload.State.FAILED,
-            error=_("The worker stopped several times in a row. Check its log."),
+            error=lease.why_given_up(),
         )
     _work(lease)
 

@@ -14,7 +14,8 @@ from campaigns.models import Campaign, Run
 from campaigns.models.run import goals_of, in_batches
 from campaigns.records import Timing
 from campaigns.reporting.junit import as_junit
-from campaigns.reporting.report import report_of, stored_report, worst_first
+from campaigns.reporting.keeping import stored_report
+from campaigns.reporting.report import report_of, worst_first
 from campaigns.reporting.workbook import workbook
 from config.language import in_analysis_language
 from config.text import csv_text, printable

@@ -63,19 +63,25 @@ class Outcomes:
         return defaultdict(lambda: Outcomes(none, none), found)
 
 
+def counted_figures(counts: list[int]) -> Figures:
+    """Those that follow from the number of runs with each status."""
+    scored, attempted = sum(counts[: ERRORED + 1]), sum(counts[:CANCELLED])
+    return {
+        "runs": sum(counts),
+        **dict(zip(STATUS_CODES, counts, strict=True)),
+        "scored": scored,
+        "pass_rate": rate(counts[PASSED], scored),
+        "availability": rate(attempted - counts[ERRORED], attempted),
+    }
+
+
 def figures(outcomes: Outcomes) -> Figures:
     runs = outcomes.runs
-    counts = np.bincount(runs["status"], minlength=len(STATUS_CODES)).tolist()
     scored = runs[runs["status"] <= ERRORED]
-    attempted = len(runs) - counts[CANCELLED]
     return {
-        "runs": len(runs),
-        **dict(zip(STATUS_CODES, counts, strict=True)),
-        "scored": len(scored),
+        **counted_figures(np.bincount(runs["status"], minlength=len(STATUS_CODES)).tolist()),
         "cases": len(np.unique(runs["case"])),
-        "pass_rate": rate(counts[PASSED], len(scored)),
         "pass_rate_ci": _interval(scored, scored["status"] == PASSED),
-        "availability": rate(attempted - counts[ERRORED], attempted),
         "availability_ci": _availability_interval(runs),
         "mean_score": _mean_score(scored),
         "pass_k": _pass_k(scored),

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from django.db import transaction
-from django.db.models import F
-from django.utils import timezone
+from django.db.models import Count
 from django.utils.translation import gettext as _
 
-from campaigns.models import Campaign, PatternLabel, StoredReport
+from campaigns.models import Campaign, StoredReport
+from campaigns.reporting.keeping import report_at_hand, stored_report
 from campaigns.vocabulary import RunStatus
 from config.templatetags.formats import interval, percent
 from config.text import one_line, printable, shorten
@@ -15,42 +14,17 @@ from config.text import one_line, printable, shorten
 Report = dict[str, Any]
 
 
-# While runs are coming in, a report is kept this many times as long as it took to build.
-KEPT_FOR_BUILD_TIMES = 20
-
-
-def stored_report(campaign: Campaign) -> StoredReport:
-    now = timezone.now()
-    stored = StoredReport.objects.filter(campaign=campaign).defer("breakdown").first()
-    if stored and (stored.stale_at is None or stored.stale_at > now):
-        return stored
-    from campaigns.reporting.building import build_report  # numpy loads only when it is needed.
-
-    started = timezone.now()
-    built = build_report(campaign)
-    if not campaign.is_terminal:
-        built.stale_at = now + (timezone.now() - started) * KEPT_FOR_BUILD_TIMES
-    with transaction.atomic():
-        if campaign.lock_at_revision():
-            StoredReport.objects.filter(campaign=campaign).delete()
-            built.save()
-            PatternLabel.objects.filter(campaign=campaign).delete()
-            PatternLabel.objects.bulk_create(
-                PatternLabel(campaign=campaign, key=pattern["id"], label=pattern["label"])
-                for pattern in built.sections["patterns"]
-            )
-    return built
-
-
-def mark_out_of_date(campaign: Campaign) -> None:
-    """Call it in the transaction that ends a campaign, or changes a finished one's runs."""
-    Campaign.with_hidden.filter(pk=campaign.pk).update(revision=F("revision") + 1)
-    campaign.refresh_from_db(fields=["revision"])
-    StoredReport.objects.filter(campaign=campaign).delete()
-
-
 def report_of(campaign: Campaign) -> Report:
-    stored = stored_report(campaign)
+    return _whole(campaign, stored_report(campaign))
+
+
+def report_for_page(campaign: Campaign) -> Report | None:
+    """None while a job is building it."""
+    stored = report_at_hand(campaign)
+    return _whole(campaign, stored) if stored else None
+
+
+def _whole(campaign: Campaign, stored: StoredReport) -> Report:
     return {
         "campaign": heading(campaign),
         "summary": stored.summary,
@@ -59,22 +33,28 @@ def report_of(campaign: Campaign) -> Report:
     }
 
 
+def counted(campaign: Campaign) -> dict[str, Any]:
+    """The counts and the pass rate alone, in memory that does not grow with the campaign."""
+    from campaigns.reporting.metrics import counted_figures
+
+    found = dict(campaign.runs.values_list("status").annotate(count=Count("*")))
+    return counted_figures([found.get(status, 0) for status in RunStatus.values])
+
+
 def heading(campaign: Campaign) -> dict[str, str]:
     return {"id": str(campaign.pk), "name": campaign.name, "status": campaign.status}
 
 
 def summary_text(campaign: Campaign) -> str:
     """A few lines for a terminal: the result, and the main cause of whatever did not pass."""
-    report = report_of(campaign)
+    report = report_for_page(campaign) or {"summary": counted(campaign), "patterns": []}
     summary = report["summary"]
-    shown = {
-        "id": campaign.pk,
-        "rate": percent(summary["pass_rate"]),
-        "range": interval(summary["pass_rate_ci"]),
-    }
+    result = percent(summary["pass_rate"])
+    if "pass_rate_ci" in summary:
+        result += _(" (%s)") % interval(summary["pass_rate_ci"])
     lines = [
-        _("Campaign %(id)s: %(runs)d runs, %(passed)d passed, pass rate %(rate)s (%(range)s).")
-        % (summary | shown),
+        _("Campaign %(id)s: %(runs)d runs, %(passed)d passed, pass rate %(rate)s.")
+        % (summary | {"id": campaign.pk, "rate": result}),
         ", ".join(
             f"{label} {summary[key]}" for key, label in RunStatus.choices[1:] if summary[key]
         ),

@@ -24,10 +24,10 @@ def _give_up(lease: Lease) -> None:
     from campaigns.running.job import Shift
 
     with in_analysis_language():
-        Shift(lease).fail(_("The worker stopped several times in a row. Check its log."))
+        Shift(lease).fail(lease.why_given_up())
 
 
-PLAY = JobKind("campaign", work=_work, give_up=_give_up, threads=64)
+PLAY = JobKind("campaign", work=_work, give_up=_give_up, threads=64, outlasts_outages=True)
 
 
 def pause(campaign: Campaign) -> None:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from campaigns.models import Campaign, CampaignStatus, Playback
 from campaigns.records import RunRecord
-from campaigns.reporting.report import mark_out_of_date, stored_report
+from campaigns.reporting.keeping import mark_out_of_date, report_at_hand
 from campaigns.running.control import PLAY
 from campaigns.running.player import LONGEST_WAIT_SECONDS, Player
 from campaigns.running.schedule import Schedule
@@ -183,4 +183,4 @@ class Shift:
             campaign_finished.send(
                 Campaign, campaign=campaign, wants_analysis=self._schedule.pace.wants_analysis
             )
-        stored_report(campaign)
+        report_at_hand(campaign)

@@ -22,7 +22,7 @@ def _work(lease: Lease) -> None:
 
 def _give_up(lease: Lease) -> None:
     with in_analysis_language(), lease.finish():
-        cause = _("The worker stopped several times in a row. Check its log.")
+        cause = lease.why_given_up()
         Judging.objects.filter(pk=lease.subject_id).update(active=False, error=cause)
 
 

@@ -7,7 +7,7 @@ from campaigns.conversation import join_turns
 from campaigns.models import Judging, Run
 from campaigns.models.run import in_batches
 from campaigns.records import CheckResult
-from campaigns.reporting.report import mark_out_of_date
+from campaigns.reporting.keeping import mark_out_of_date
 from campaigns.running.helpers import Helpers, Snapshot
 from campaigns.running.judging import open_judge_checks
 from campaigns.running.verdict import verdict

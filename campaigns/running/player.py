@@ -18,6 +18,8 @@ from config.language import in_analysis_language
 LONGEST_WAIT_SECONDS = 3
 # No run starts while results older than this are unsaved, which bounds what a crash loses.
 UNSAVED_SECONDS = 0.2
+# A process that stood still this long, as on a sleeping laptop, cannot vouch for its clocks.
+STALL_SECONDS = 2
 
 
 class Player:
@@ -33,6 +35,7 @@ class Player:
         self._helpers = Helpers(model for case in schedule.cases for model in case.models.values())
         self._stopping = threading.Event()
         self._next_request = 0.0
+        self._stalls, self._last_look = 0, time.time()
         threading.Thread(target=self._run, name="player", daemon=True).start()
 
     def stop(self) -> None:
@@ -54,9 +57,16 @@ class Player:
             playing = asyncio.create_task(self._play_due())
             while not (playing.done() or self._stopping.is_set()):
                 await asyncio.wait([playing], timeout=0.05)
+                self._count_stalls()
             playing.cancel()
             with suppress(asyncio.CancelledError):
                 await playing
+
+    def _count_stalls(self) -> int:
+        # By the wall clock: the monotonic one stops while a machine sleeps.
+        before, self._last_look = self._last_look, time.time()
+        self._stalls += self._last_look - before > STALL_SECONDS
+        return self._stalls
 
     async def _play_due(self) -> None:
         free = asyncio.Semaphore(self._schedule.pace.concurrency)
@@ -91,7 +101,10 @@ class Player:
                 self.lag = started - due
                 self.worst_lag = max(self.worst_lag, self.lag)
 
-        play = Play(self._schedule.case_of(number), self._caller, self._helpers, wait_for_turn)
-        record = await play.run()
+        stalls = -1
+        # Played again, whatever its result, or our own delay would be charged to the target.
+        while stalls != (stalls := self._count_stalls()):
+            started, case = 0.0, self._schedule.case_of(number)
+            record = await Play(case, self._caller, self._helpers, wait_for_turn).run()
         record.started_at = self._schedule.clock_time(number, started or time.time())
         self.finished.append((number, record))

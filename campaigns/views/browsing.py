@@ -11,7 +11,8 @@ from django_htmx.http import reswap, retarget
 from campaigns.activity import Activity
 from campaigns.models import Campaign, CampaignStatus
 from campaigns.reporting.exports import EXPORTS
-from campaigns.reporting.report import report_of, stored_report, worst_first
+from campaigns.reporting.keeping import report_at_hand
+from campaigns.reporting.report import Report, report_for_page, worst_first
 from campaigns.run_list import filter_menus, run_page
 from campaigns.vocabulary import RunStatus
 from config.http import download, fragment_target
@@ -42,16 +43,29 @@ def drawer(request: HttpRequest, campaign_id: int) -> HttpResponse:
         Campaign.objects.select_related("playback", "judging"), pk=campaign_id
     )
     activity, target = Activity.of(campaign), fragment_target(request)
-    if target == "activity" and request.headers.get("X-Phase") == activity.phase:
-        if request.headers.get("X-Version") == activity.version:
-            return HttpResponse(status=204)
-    elif target == "activity":
-        page = render(request, "campaigns/drawer/drawer.html", _drawer_context(request, activity))
+    report = report_for_page(campaign)
+    # The report may lag behind the runs, and the poll has to bring it when it catches up.
+    state = {
+        "phase": f"{activity.phase}{report is None:d}",
+        "version": f"{activity.version}-{report['summary']['runs'] if report else 0}",
+    }
+    is_poll = target == "activity"
+    same_phase = request.headers.get("X-Phase") == state["phase"]
+    if is_poll and same_phase and request.headers.get("X-Version") == state["version"]:
+        return HttpResponse(status=204)
+    context = {
+        "campaign": campaign,
+        "activity": activity,
+        "state": state,
+        "exports": EXPORTS,
+        "list_suffix": _list_suffix(request),
+    } | (_report_context(request, campaign, report) if report else {})
+    if target not in DRAWER_PARTS:
+        return render(request, "campaigns/list.html", context | _list_context(request))
+    if target != "drawer" and (report is None or (is_poll and not same_phase)):
+        page = render(request, "campaigns/drawer/drawer.html", context)
         return reswap(retarget(page, "#drawer"), "innerHTML")
-    context = _drawer_context(request, activity)
-    if target in DRAWER_PARTS:
-        return render(request, f"campaigns/drawer/{DRAWER_PARTS[target]}", context)
-    return render(request, "campaigns/list.html", context | _list_context(request))
+    return render(request, f"campaigns/drawer/{DRAWER_PARTS[target]}", context)
 
 
 @require_safe
@@ -78,15 +92,17 @@ def _list_context(request: HttpRequest) -> dict[str, Any]:
     if source:
         campaigns = campaigns.filter(source=source)
     page = Paginator(campaigns, PAGE_SIZE).get_page(request.GET.get("page"))
-    for campaign in page:
-        kept = getattr(campaign, "stored_report", None)
-        if kept is None or kept.stale_at:
-            campaign.stored_report = stored_report(campaign)
+    rows: list[Any] = list(page)
+    for row in rows:
+        kept = getattr(row, "stored_report", None)
+        kept = report_at_hand(row) if kept is None or kept.stale_at else kept
+        row.figures = kept and kept.summary
     imported = Campaign.objects.exclude(source="").order_by("source")
     return {
         "page": page,
         "has_live": any(
-            row.status in (CampaignStatus.PLANNED, CampaignStatus.RUNNING) for row in page
+            row.status in (CampaignStatus.PLANNED, CampaignStatus.RUNNING) or not row.figures
+            for row in rows
         ),
         "statuses": CampaignStatus.choices,
         "sources": imported.values_list("source", flat=True).distinct(),
@@ -96,13 +112,10 @@ def _list_context(request: HttpRequest) -> dict[str, Any]:
     }
 
 
-def _drawer_context(request: HttpRequest, activity: Activity) -> dict[str, Any]:
-    campaign = activity.campaign
-    report, show_all = report_of(campaign), "all" in request.GET
+def _report_context(request: HttpRequest, campaign: Campaign, report: Report) -> dict[str, Any]:
+    show_all = "all" in request.GET
     scenarios, page = worst_first(report["scenarios"]), run_page(campaign, request.GET)
     return {
-        "campaign": campaign,
-        "activity": activity,
         "report": report,
         "scenarios": scenarios if show_all else scenarios[:FIRST_SCENARIOS],
         "patterns": [
@@ -114,9 +127,7 @@ def _drawer_context(request: HttpRequest, activity: Activity) -> dict[str, Any]:
         "rows": page.runs,
         "run_filters": filter_menus(report, request.GET),
         "status_counts": [(key, label, report["summary"][key]) for key, label in RunStatus.choices],
-        "list_suffix": _list_suffix(request),
         "base_query": _only(request, (*LIST_KEYS, "all")),
-        "exports": EXPORTS,
     }
 
 

@@ -10,7 +10,7 @@ from campaigns.conversation import steps_of
 from campaigns.library.from_runs import draft_from_run
 from campaigns.models import LibraryScenario, Run
 from campaigns.models.run import goals_of
-from campaigns.reporting.report import report_of
+from campaigns.reporting.report import report_for_page
 from campaigns.vocabulary import RunStatus
 from config.errors import Refusal
 from config.text import as_id, storable
@@ -24,7 +24,7 @@ def run_or_404(run_id: object) -> Run:
 @require_safe
 def detail(request: HttpRequest) -> HttpResponse:
     run = run_or_404(request.GET.get("run"))
-    patterns = report_of(run.campaign)["patterns"]
+    patterns = (report_for_page(run.campaign) or {}).get("patterns", [])
     run.refresh_from_db(fields=["pattern_id"])  # Building the report may have changed it.
     checks = run.checks or []
     turns = [

@@ -9,14 +9,16 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
-from typing import Any
+from functools import partial
 
-from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from config.database import cause_of, is_full, is_outage, patiently
+from config.jobs import queue
 from config.jobs.lease import Lease, LeaseLost
+from config.language import in_analysis_language
 from config.models import Job
 
 logger = logging.getLogger(__name__)
@@ -29,24 +31,25 @@ KINDS: dict[str, "JobKind"] = {}
 
 @dataclass(frozen=True)
 class JobKind:
-    """Each kind has a queue and threads of its own, so that no kind can starve another."""
+    """Each kind has threads of its own, so that no kind can starve another."""
 
     name: str
     work: Callable[[Lease], None]
     # Records the failure once the attempts are used up. It must finish or release the lease.
     give_up: Callable[[Lease], None]
     threads: int
+    # For work that is cheap to take up again: it waits for storage, however long that takes.
+    outlasts_outages: bool = False
 
     def __post_init__(self) -> None:
         KINDS[self.name] = self
 
-    def submit(self, subject_id: int) -> None:
+    def submit(self, subject_id: int, *, preferred_process: str = "") -> None:
         """Call it in the transaction that makes the work necessary."""
         job, created = Job.objects.get_or_create(kind=self.name, subject_id=subject_id)
         if not created:  # It may be asleep until a later time.
             Job.objects.filter(pk=job.pk, holder="").update(free_at=timezone.now())
-        # If the queue fails, the sweep still finds the row.
-        transaction.on_commit(lambda: self.wake(subject_id), robust=True)
+        transaction.on_commit(lambda: self.wake(subject_id, preferred_process))
 
     def hold(self, subject_id: int) -> Lease:
         """Create the job already claimed: a worker gets it only if this process dies."""
@@ -57,13 +60,16 @@ class JobKind:
         return lease
 
     def cancel(self, subject_id: int) -> None:
-        Job.objects.filter(kind=self.name, subject_id=subject_id).delete()
+        self.row(subject_id).delete()
 
-    def wake(self, subject_id: int) -> None:
-        self.task()(subject_id)
+    def row(self, subject_id: int) -> QuerySet[Job]:
+        return Job.objects.filter(kind=self.name, subject_id=subject_id)
 
-    def task(self) -> Any:
-        return _task(self.name)
+    def wake(self, subject_id: int, preferred_process: str = "") -> None:
+        try:
+            queue.put(queue.WakeUp(self.name, subject_id, preferred_process, time.time()))
+        except Exception as error:  # The sweep still finds the row.
+            logger.warning("No worker could be woken: %s", error)
 
     def run_once(self, subject_id: int) -> bool:
         """Work on the job in this thread, unless it is done or someone else holds it."""
@@ -75,29 +81,32 @@ class JobKind:
                 (self.work if lease.job.attempts <= MAX_ATTEMPTS else self.give_up)(lease)
         except LeaseLost:
             logger.info("%s was cancelled or taken over", lease.job)
-        except Exception:
-            logger.exception("%s broke, and will be tried again", lease.job)
-            lease.release(after=RETRY_DELAY)
+        except Exception as error:
+            self._put_off(lease, error)
+            if is_full(error):  # A command stops here, and says so.
+                raise
         return True
+
+    def _put_off(self, lease: Lease, error: Exception) -> None:
+        with in_analysis_language():
+            outage = cause_of(error) if is_outage(error) else ""
+        logger.error("%s will be tried again. %s", lease.job, outage, exc_info=not outage)
+        release = partial(
+            lease.release,
+            after=RETRY_DELAY * (5 if outage and lease.job.outage else 1),
+            blameless=bool(outage) and self.outlasts_outages,
+            outage=outage,
+        )
+        patiently(release, even_if_full=True)
 
     def run_to_end(self, subject_id: int) -> None:
         """For commands: do the job here, or wait for the process that holds it."""
-        while job := Job.objects.filter(kind=self.name, subject_id=subject_id).first():
-            if job.free_at > timezone.now() or not self.run_once(subject_id):
+
+        def is_left() -> bool:
+            job = self.row(subject_id).first()
+            if job and (job.free_at > timezone.now() or not self.run_once(subject_id)):
                 time.sleep(0.1)
+            return job is not None
 
-
-@cache
-def _task(kind: str) -> Any:
-    import huey
-
-    if settings.DATABASE_URL:
-        queue = huey.PostgresHuey(kind, dsn=settings.DATABASE_URL, results=False)
-    else:
-        filename = str(settings.HOME / "queue.sqlite3")
-        queue = huey.SqliteHuey(kind, filename=filename, results=False, fsync=False)
-
-    def run(subject_id: int) -> None:
-        KINDS[kind].run_once(subject_id)
-
-    return queue.task()(run)
+        while patiently(is_left):
+            pass

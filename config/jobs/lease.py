@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Self
 
-from django.db import DatabaseError, connection, transaction
+from django.db import Error, connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from config.models import Job
 
@@ -37,7 +38,9 @@ class Lease:
         now, holder = timezone.now(), uuid.uuid4().hex
         job = Job.objects.filter(kind=kind, subject_id=subject_id)
         with transaction.atomic():
-            won = job.filter(free_at__lte=now).update(
+            # A row that is locked is being written to, and no thread should queue up behind it.
+            free = job.filter(free_at__lte=now).select_for_update(skip_locked=True)
+            won = free.exists() and free.update(
                 holder=holder, free_at=now + LEASE_TIME, attempts=F("attempts") + 1
             )
             return cls(job.get()) if won else None
@@ -56,16 +59,22 @@ class Lease:
             self._row().delete()
             yield
 
-    def release(self, *, after: timedelta = timedelta(0), blameless: bool = False) -> None:
+    def release(
+        self, *, after: timedelta = timedelta(0), blameless: bool = False, outage: str = ""
+    ) -> None:
         attempts = self.job.attempts - 1 if blameless else self.job.attempts
-        self._row().update(holder="", free_at=timezone.now() + after, attempts=attempts)
+        free_at = timezone.now() + after
+        self._row().update(holder="", free_at=free_at, attempts=attempts, outage=outage)
         self._lost.set()
 
     def note_progress(self) -> None:
         """For long jobs: only crashes with no progress between them add up to giving up."""
-        if self.job.attempts > 1:
-            self.job.attempts = 1
-            self._row().update(attempts=1)
+        if self.job.attempts > 1 or self.job.outage:
+            self.job.attempts, self.job.outage = 1, ""
+            self._row().update(attempts=1, outage="")
+
+    def why_given_up(self) -> str:
+        return self.job.outage or _("The worker stopped several times in a row. Check its log.")
 
     def is_held(self) -> bool:
         return self._row().exists()
@@ -91,10 +100,10 @@ class Lease:
                 self._renew()
             except LeaseLost:
                 break
-            except DatabaseError as error:
+            except Error as error:
                 logger.warning("No heartbeat for %s: %s", self.job, error)
-                connection.close()
-        connection.close()
+            finally:
+                connection.close()  # PostgreSQL has few to give, and most of this is waiting.
 
     def _renew(self) -> None:
         if not self._row().update(free_at=timezone.now() + LEASE_TIME):

@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from django import db
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import DatabaseError
 from django.utils import translation
 from django.utils.translation import gettext as _
 
+from config.database import cause_of, is_full
 from config.errors import Refusal
 from config.first_start import prepare
 from config.text import printable
@@ -51,11 +52,13 @@ class ProductCommand(BaseCommand):
                 raise Error(printable(str(refusal))) from refusal
             except ValidationError as error:
                 raise Error(printable(" ".join(error.messages))) from error
-            except DatabaseError as error:
-                raise Error(_("The database failed: %s") % error) from error
             except BrokenPipeError:
                 # The reader, such as `head`, has seen enough. Keep Python's last flush quiet too.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            except (db.Error, OSError) as error:
+                if isinstance(error, OSError) and not is_full(error):
+                    raise
+                raise Error(cause_of(error)) from error
             except KeyboardInterrupt:
                 raise Error(_("Interrupted.")) from None
 

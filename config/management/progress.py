@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from django.db import connection
+from django.db import Error, connection
 from django.utils import translation
 
 from config.text import printable
@@ -27,7 +27,10 @@ def showing_progress(read: Callable[[], Progress]) -> Iterator[None]:
     def follow(show: Callable[[Progress], None]) -> None:
         with translation.override(language):
             while not finished.wait(0.2):
-                show(read())
+                try:
+                    show(read())
+                except Error:  # The work itself waits for the database, or says why not.
+                    connection.close()
         connection.close()
 
     with _bar() if sys.stderr.isatty() else _lines() as show:

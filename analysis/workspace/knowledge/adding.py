@@ -1,7 +1,5 @@
 """Checking a team's folder against its database, and adding the bundled example."""
 
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 from django.conf import settings
@@ -9,7 +7,6 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from analysis.workspace.knowledge.folder import read_folder
-from analysis.workspace.knowledge.library import SHIPPED
 from analysis.workspace.knowledge.parameters import bind
 from analysis.workspace.models import KnowledgeBase
 from analysis.workspace.queries.executor import execute
@@ -66,10 +63,4 @@ def source_fault(source: DataSource) -> str:
 
 def add_example() -> None:
     """Its data is made up, so it is there only for those who ask."""
-    file = settings.HOME / "example.sqlite3"
-    with closing(sqlite3.connect(file)) as database:
-        database.executescript((SHIPPED / "example/data.sql").read_text("utf-8"))
-    row = KnowledgeBase.objects.filter(key="example").first() or KnowledgeBase(key="example")
-    row.folder = str(SHIPPED / "example")
-    row.set_source(str(file))
-    row.save()
+    KnowledgeBase.objects.update_or_create(key="example", defaults={"folder": ""})

@@ -1,10 +1,13 @@
 """Every knowledge base, indexed in memory. An index follows its files by itself."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
+from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -14,6 +17,7 @@ from analysis.workspace.knowledge.search import Index
 from analysis.workspace.models import KnowledgeBase
 from analysis.workspace.queries.sources import DataSource, own_source, team_source
 from config.errors import Refusal
+from config.home import locked_private_file
 from config.text import shorten
 
 OWN = "yanpan"
@@ -66,6 +70,16 @@ def _base(key: str, path: Path, address: str) -> Base:
     return known
 
 
+def _example() -> tuple[Path, str]:
+    file = settings.HOME / "example.sqlite3"
+    with locked_private_file(settings.HOME / "example.lock"):
+        if not file.exists():
+            with closing(sqlite3.connect(draft := file.with_suffix(".draft"))) as database:
+                database.executescript((SHIPPED / "example/data.sql").read_text("utf-8"))
+            draft.replace(file)
+    return SHIPPED / "example", str(file)
+
+
 def rebuild() -> None:
     _indexed.clear()
 
@@ -75,7 +89,8 @@ class Library:
         self.bases = {OWN: _base(OWN, SHIPPED / OWN, "")}
         for row in KnowledgeBase.objects.all():
             try:
-                self.bases[row.key] = _base(row.key, Path(row.folder), row.source())
+                place = (Path(row.folder), row.source()) if row.folder else _example()
+                self.bases[row.key] = _base(row.key, *place)
             except Refusal as refusal:
                 self.bases[row.key] = Base(
                     Folder(row.key, Path(row.folder), ""), "", [], [str(refusal)]

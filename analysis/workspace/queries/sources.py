@@ -7,8 +7,9 @@ from typing import Any, Literal
 from django.db import connection
 
 from campaigns.models import Campaign
-from campaigns.reporting.report import stored_report
+from campaigns.reporting.keeping import stored_report
 from campaigns.vocabulary import FAILURES, RunStatus
+from config.database import is_postgres, postgres_address
 
 Dialect = Literal["sqlite", "postgres"]
 
@@ -38,13 +39,11 @@ def own_source() -> DataSource:
     stored = tuple(
         f"campaigns_{n}" for n in ("campaign", "scenario", "run", "turn", "patternlabel")
     )
-    if connection.vendor == "sqlite":
+    if not is_postgres():
         views = _views(iso="iso_time({})", local="substr(iso_time({}), 1, 19)")
         return DataSource("sqlite", str(connection.settings_dict["NAME"]), stored, views)
-    given = connection.get_connection_params()
-    address = {key: value for key, value in given.items() if isinstance(value, str | int)}
     views = _views(iso="{}", local="to_char({}, 'YYYY-MM-DD HH24:MI:SS')")
-    return DataSource("postgres", address, stored, views)
+    return DataSource("postgres", postgres_address(), stored, views)
 
 
 def note_patterns() -> None:

@@ -1,17 +1,21 @@
 import errno
 import os
-import signal
 import socket
-import sys
+import threading
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
 from django.conf import settings
+from django.db import connection
 from django.utils.translation import gettext as _
 
 from config.accounts.first_sign_in import one_time_path
 from config.errors import Refusal
+from config.jobs.stopping import stop_signal
 from config.management.base import ProductCommand
+from config.shared_secret import require_shared_secret
+
+GRACE_SECONDS = 2
 
 
 def port_number(text: str) -> int:
@@ -27,14 +31,18 @@ class Command(ProductCommand):
         parser.add_argument("--demo", action="store_true", help="play a sample campaign, once")
         parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
         parser.add_argument("--port", type=port_number, default=8000, help="default: %(default)s")
+        parser.add_argument(
+            "--new-secret", action="store_true", help="accept this machine's secret key for all"
+        )
 
-    def handle(self, *, demo: bool, host: str, port: int, **options: Any) -> None:
+    def handle(self, *, demo: bool, host: str, port: int, new_secret: bool, **options: Any) -> None:
         import uvicorn
 
         from config.asgi import application
         from config.jobs.workers import running_workers
 
-        listener = listen(host, port)
+        require_shared_secret(replace=new_secret)
+        stop, listener = stop_signal(), listen(host, port)
         name = f"[{host}]" if ":" in host else host
         if name not in settings.LOOPBACK_HOSTS and not settings.NAMED_HOSTS:
             # Opened to the network on purpose, under names that we cannot know.
@@ -46,7 +54,7 @@ class Command(ProductCommand):
             sample = start_demo()
 
         name = "127.0.0.1" if host == "0.0.0.0" else name
-        site = f"http://{name}:{listener.getsockname()[1]}"
+        site = settings.PUBLIC_URL or f"http://{name}:{listener.getsockname()[1]}"
         self.stdout.write(_("Yanpan is at %s") % f"{site}/")
         self.stdout.write(_("Data folder: %s") % settings.HOME)
         if path := one_time_path():
@@ -61,13 +69,24 @@ class Command(ProductCommand):
             log_config=None,
             access_log=False,
             server_header=False,
-            timeout_graceful_shutdown=2,
+            timeout_graceful_shutdown=GRACE_SECONDS,
         )
-        # Uvicorn raises the signal again once it has stopped. Exiting unwinds the workers.
-        for stop_signal in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop_signal, lambda *_args: sys.exit(0))
+        server = uvicorn.Server(config)
+
+        def answer() -> None:
+            try:
+                server.run(sockets=[listener])
+            finally:
+                stop.set()
+
+        # In a thread, so that a request that never ends cannot keep the leases from going back.
+        answering = threading.Thread(target=answer, daemon=True)
         with running_workers():
-            uvicorn.Server(config).run(sockets=[listener])
+            answering.start()
+            connection.close()
+            stop.wait()
+            server.should_exit = True
+            answering.join(GRACE_SECONDS + 0.5)
 
 
 def listen(host: str, port: int) -> socket.socket:

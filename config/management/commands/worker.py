@@ -1,10 +1,10 @@
-import signal
-import threading
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from config.jobs.stopping import stop_signal
 from config.management.base import ProductCommand
+from config.shared_secret import require_shared_secret
 
 
 class Command(ProductCommand):
@@ -13,9 +13,8 @@ class Command(ProductCommand):
     def handle(self, **options: Any) -> None:
         from config.jobs.workers import running_workers
 
-        stop = threading.Event()
-        for stop_signal in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop_signal, lambda *_args: stop.set())
+        require_shared_secret()
+        stop = stop_signal()
         with running_workers():
             self.tell(_("The workers are running."))
             stop.wait()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 from django.conf import settings
@@ -10,6 +11,7 @@ from django.utils.translation import gettext as _
 from analysis.workspace.models import Agent, Conversation
 from analysis.workspace.runners.agents.link import Launch
 from config.errors import Refusal
+from config.text import as_id
 from config.vault import UnusableKey
 from modelconfigs.gateway.failures import Kind
 
@@ -49,7 +51,9 @@ _QWEN_SETTINGS = {
 
 def launch_for(agent: Agent, conversation: Conversation) -> Launch:
     folder = conversation.agents_folder / str(agent.pk)
-    folder.mkdir(parents=True, exist_ok=True)
+    if not folder.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        _clear_deleted(conversation.agents_folder.parent)
     command = list(agent.command)
     environment = {
         "PATH": os.environ.get("PATH", os.defpath),
@@ -74,6 +78,23 @@ def launch_for(agent: Agent, conversation: Conversation) -> Launch:
         environment |= {"QWEN_CODE_DISABLE_PRECONNECT": "1", "QWEN_CODE_LEGACY_MCP_BLOCKING": "1"}
         _write_settings(folder / ".qwen")
     return Launch(command, agent.url, folder, environment)
+
+
+def swap_last_turn(launch: Launch, turn: int) -> int:
+    """Note this turn in the agent's folder, and return the one that was noted before."""
+    mark = launch.folder.with_suffix(".turn")
+    before = mark.read_text("ascii") if mark.exists() else ""
+    mark.write_text(str(turn), "ascii")
+    return as_id(before) or 0
+
+
+def _clear_deleted(folders: Path) -> None:
+    """A conversation that was deleted through another machine has left its folder here."""
+    here = list(folders.iterdir())
+    kept = set(Conversation.objects.values_list("pk", flat=True))
+    for folder in here:
+        if as_id(folder.name) not in kept:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _write_settings(folder: Path) -> None:

@@ -18,10 +18,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
 from analysis.workspace.events import Json
 from analysis.workspace.tools import described_tools
+from config.jobs.workers import workers_stopped
 
 MAX_LINE_BYTES = 4 * 1024**2
 MAX_OUTPUT_CHARACTERS = 2_000_000
@@ -203,6 +205,7 @@ def _loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _kill_all() -> None:
+@receiver(workers_stopped)
+def _kill_all(**_details: object) -> None:
     for link in list(_open):
         link.kill()

@@ -17,11 +17,12 @@ from analysis.workspace.events import Json
 from analysis.workspace.models import Agent, AgentSession, Exchange
 from analysis.workspace.runners import briefing
 from analysis.workspace.runners.agents import command_line
-from analysis.workspace.runners.agents.launching import launch_for
+from analysis.workspace.runners.agents.launching import launch_for, swap_last_turn
 from analysis.workspace.runners.agents.link import AgentFault, Inbox, Launch, Request, on_the_loop
 from analysis.workspace.runners.protocol import calling
 from analysis.workspace.tools import Toolbox
 from config.errors import Refusal
+from config.jobs.queue import THIS_PROCESS
 from config.outgoing import without_key
 from config.personal_data import masked
 from config.text import middle_cut, one_line, printable, shorten
@@ -90,6 +91,10 @@ class AgentRunner:
             agent=self.agent, conversation=box.conversation
         ).first()
         session, previous = (stored.key, stored.last_turn) if stored else ("", 0)
+        # An agent keeps its history in its folder. If another machine has answered since, this
+        # folder is behind, and the agent starts afresh from our own history.
+        if swap_last_turn(launch, exchange.pk) != previous and not launch.url:
+            session, previous = "", 0
         earlier = briefing.history(box.conversation, room=HISTORY_CHARACTERS)
         opening = briefing.instructions(box)
         opening += (
@@ -140,7 +145,11 @@ class AgentRunner:
                         AgentSession.objects.update_or_create(
                             agent=self.agent,
                             conversation=box.conversation,
-                            defaults={"key": item["id"], "last_turn": exchange.pk},
+                            defaults={
+                                "key": item["id"],
+                                "last_turn": exchange.pk,
+                                "process": THIS_PROCESS,
+                            },
                         )
                 elif item["type"] == "tool_start":
                     started.add(item["call_id"])

@@ -1,0 +1,105 @@
+"""What differs between SQLite and PostgreSQL, and what to do when either is out of service."""
+
+import errno
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from django.db import DatabaseError, InterfaceError, OperationalError, connection
+from django.db.models import Model
+from django.utils.translation import gettext as _
+
+from config.text import one_line, shorten
+
+Result = TypeVar("Result")
+
+# How long a command, or a worker that hands a job back, waits for the database to return.
+PATIENCE_SECONDS = 90
+_SETUP_LOCK = 0x79616E70616E
+_FULL = ("SQLITE_FULL", "53100")
+# SQLSTATE classes: connection, deadlock, resources, shutdown, I/O; and an idle transaction's end.
+_PASSING = (
+    *("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR"),
+    *("08", "40", "53", "57", "58", "25P03"),
+)
+
+
+def is_postgres() -> bool:
+    return connection.vendor == "postgresql"
+
+
+def postgres_address() -> dict[str, Any]:
+    """The arguments for a connection of one's own to the same database."""
+    given = connection.get_connection_params()
+    return {key: value for key, value in given.items() if isinstance(value, str | int)}
+
+
+def _code(error: BaseException | None) -> str:
+    cause = error and error.__cause__
+    return getattr(cause, "sqlite_errorname", "") or getattr(cause, "sqlstate", "") or ""
+
+
+def is_full(error: BaseException | None) -> bool:
+    return _code(error) in _FULL or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT)
+
+
+def is_outage(error: BaseException | None) -> bool:
+    """Whether storage failed for a reason that may pass, and not through a fault in our code."""
+    if code := _code(error):
+        return isinstance(error, DatabaseError) and code.startswith(_PASSING)
+    # A connection that broke has no code.
+    return is_full(error) or isinstance(error, OperationalError | InterfaceError)
+
+
+def cause_of(error: BaseException) -> str:
+    if is_full(error):
+        return _("The disk is full. Make room on it.")
+    return _("The database failed: %s") % shorten(one_line(str(error)), 300)
+
+
+def patiently(step: Callable[[], Result], *, even_if_full: bool = False) -> Result:
+    """Repeat a step through an outage, such as a restart of PostgreSQL."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            return step()
+        except Exception as error:
+            may_pass = is_outage(error) and (even_if_full or not is_full(error))
+            if not may_pass or time.monotonic() > deadline:
+                raise
+            connection.close()
+            time.sleep(0.25)
+
+
+@contextmanager
+def alone_in_database() -> Iterator[None]:
+    """Keeps other machines' set-up waiting. SQLite has one machine, and a file lock does it."""
+    if not is_postgres():
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_SETUP_LOCK])
+    try:
+        yield
+    finally:
+        connection.close()  # Which ends the lock.
+
+
+def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Several times faster than bulk_create. Values go as stored: JSON and times as text."""
+    quote = connection.ops.quote_name
+    into = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    with connection.cursor() as cursor:
+        if not is_postgres():
+            cursor.executemany(f"{into} VALUES ({', '.join(['%s'] * len(columns))})", rows)
+        elif rows:
+            # One statement, not COPY: the server can time out a client that stalls between
+            # statements, but not one that stalls inside a copy.
+            types = {f.column: f.db_type(connection) for f in model._meta.concrete_fields}
+            values = ", ".join(f"(r->>{n})::{types[name]}" for n, name in enumerate(columns))
+            cursor.execute(
+                f"{into} SELECT {values} FROM jsonb_array_elements(%s::jsonb) r",
+                [json.dumps(rows, ensure_ascii=False, default=str)],
+            )

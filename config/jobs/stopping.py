@@ -1,0 +1,23 @@
+"""Ending a server or a worker promptly."""
+
+import os
+import signal
+import threading
+
+# A request or a database that hangs must not keep the process past five seconds.
+LAST_SECONDS = 4.5
+
+
+def stop_signal() -> threading.Event:
+    """Set by SIGTERM or Ctrl-C. The process then has LAST_SECONDS left, whatever it is doing."""
+    stop = threading.Event()
+
+    def on_signal(*_args: object) -> None:
+        deadline = threading.Timer(LAST_SECONDS, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
+    return stop

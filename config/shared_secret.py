@@ -1,0 +1,23 @@
+"""Machines that share a database must share the secret key, or they could not read stored keys."""
+
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext as _
+
+from config.database import is_postgres
+from config.errors import Refusal
+from config.models import SecretMark
+
+
+def require_shared_secret(*, replace: bool = False) -> None:
+    if not is_postgres():
+        return
+    digest = salted_hmac("yanpan.secret-mark", "", algorithm="sha256").hexdigest()
+    keep = SecretMark.objects.update_or_create if replace else SecretMark.objects.get_or_create
+    if keep(pk=1, defaults={"digest": digest})[0].digest != digest:
+        raise Refusal(
+            _(
+                "This database is used with another secret key. Set YANPAN_SECRET_KEY to the "
+                "first machine's, which by default is the file secret_key in its data folder. "
+                "If it is lost, start once with “serve --new-secret”, and type the keys again."
+            )
+        )
