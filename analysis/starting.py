@@ -16,6 +16,7 @@ from analysis.presenting import analysis_of, failure_of, model_label, progress_t
 from campaigns.models import Campaign, CampaignStatus
 from campaigns.running.judging import is_being_judged
 from campaigns.signals import campaign_awaited, campaign_deleted, campaign_finished
+from config.backup.signals import restored
 from config.errors import Refusal
 from config.jobs.dispatch import JobKind
 from config.management.progress import Progress, showing_progress
@@ -106,6 +107,12 @@ def analyse_if_wanted(campaign: Campaign, wants_analysis: bool, **kwargs: Any) -
 @receiver(campaign_deleted)
 def stop_spending(campaign: Campaign, **kwargs: Any) -> None:
     ANALYSIS.cancel(campaign.pk)
+
+
+@receiver(restored)
+def stop_all(**kwargs: Any) -> None:
+    for campaign in Campaign.with_hidden.filter(analysis__status=AnalysisStatus.GENERATING):
+        stop_analysis(campaign)
 
 
 @receiver(campaign_awaited)

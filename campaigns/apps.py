@@ -8,3 +8,4 @@ class CampaignsConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("campaigns.importing.uploads")  # With what it imports, registers the jobs.
+        import_module("campaigns.after_restore")

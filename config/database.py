@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 # How long a command, or a worker that hands a job back, waits for the database to return.
 PATIENCE_SECONDS = 90
 _SETUP_LOCK = 0x79616E70616E
+_STATEMENT_CHARACTERS = 16_000_000
 _FULL = ("SQLITE_FULL", "53100")
 # SQLSTATE classes: connection, deadlock, resources, shutdown, I/O; and an idle transaction's end.
 _PASSING = (
@@ -94,12 +95,47 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
     with connection.cursor() as cursor:
         if not is_postgres():
             cursor.executemany(f"{into} VALUES ({', '.join(['%s'] * len(columns))})", rows)
-        elif rows:
-            # One statement, not COPY: the server can time out a client that stalls between
-            # statements, but not one that stalls inside a copy.
-            types = {f.column: f.db_type(connection) for f in model._meta.concrete_fields}
-            values = ", ".join(f"(r->>{n})::{types[name]}" for n, name in enumerate(columns))
+            return
+        # One statement, not COPY: the server can time out a client that stalls between
+        # statements, but not one that stalls inside a copy. A cast to varchar(n) would cut text.
+        types = {
+            field.column: str(field.db_type(connection)).partition("(")[0]
+            for field in model._meta.concrete_fields
+        }
+        values = ", ".join(f"(r->>{n})::{types[name]}" for n, name in enumerate(columns))
+        for text in _as_json(rows):
+            cursor.execute(f"{into} SELECT {values} FROM jsonb_array_elements(%s::jsonb) r", [text])
+
+
+def _as_json(rows: Sequence[Sequence[Any]]) -> Iterator[str]:
+    text = json.dumps(rows, ensure_ascii=False, default=str)
+    if len(text) > _STATEMENT_CHARACTERS and len(rows) > 1:
+        del text
+        yield from _as_json(rows[: len(rows) // 2])
+        yield from _as_json(rows[len(rows) // 2 :])
+    elif rows:
+        yield text
+
+
+def last_id(model: type[Model]) -> int | None:
+    """The highest id that the table has ever given out."""
+    with connection.cursor() as cursor:
+        if is_postgres():
+            names = [model._meta.db_table, model._meta.pk.column]
+            cursor.execute("SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, %s))", names)
+        else:
             cursor.execute(
-                f"{into} SELECT {values} FROM jsonb_array_elements(%s::jsonb) r",
-                [json.dumps(rows, ensure_ascii=False, default=str)],
+                "SELECT seq FROM sqlite_sequence WHERE name = %s", [model._meta.db_table]
             )
+        return (cursor.fetchone() or [None])[0]
+
+
+def set_last_id(model: type[Model], value: int) -> None:
+    table = model._meta.db_table
+    with connection.cursor() as cursor:
+        if is_postgres():
+            given = [table, model._meta.pk.column, value]
+            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, %s), %s)", given)
+        else:
+            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+            cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, value])

@@ -1,5 +1,8 @@
 """Bringing a data folder up to date. Safe to repeat, and to run from several processes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
@@ -13,11 +16,22 @@ from config.home import locked_private_file
 FIRST_ADMINISTRATOR = "admin"
 
 
-def prepare() -> None:
+@contextmanager
+def alone() -> Iterator[None]:
+    """Other processes that start wait until the block ends."""
     with locked_private_file(settings.HOME / "start.lock"), alone_in_database():
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        yield
+
+
+def migrate() -> None:
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def prepare() -> None:
+    with alone():
+        migrate()
         if not User.objects.exists():
             with transaction.atomic():
                 assign_role(User.objects.create_user(FIRST_ADMINISTRATOR), Role.ADMINISTRATOR)

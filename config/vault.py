@@ -32,3 +32,11 @@ def unseal(sealed: str, *, url: str) -> str:
     if sealed_for != origin(url):
         raise UnusableKey
     return str(key)
+
+
+def resealed(sealed: str, *, old: Fernet | None = None, new: Fernet | None = None) -> str:
+    """Under another cipher, and for the same host. None stands for this secret key's."""
+    try:
+        return (new or _cipher()).encrypt((old or _cipher()).decrypt(sealed)).decode()
+    except InvalidToken:
+        raise UnusableKey from None

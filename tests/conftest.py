@@ -1,5 +1,8 @@
 import io
+import itertools
 import json
+import os
+from contextlib import ExitStack
 
 import hypothesis
 import pytest
@@ -14,6 +17,7 @@ from tests.support.factories import ModelConfigFactory, UserFactory
 from tests.support.live import echo
 from tests.support.loopback import Loopback
 from tests.support.model_server import ModelServer
+from tests.support.postgres import Postgres, new_database
 from tests.support.product import Product
 
 hypothesis.settings.register_profile(
@@ -25,6 +29,24 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the fault tests at full length")
+    parser.addoption("--seed", type=int, default=1, help="for the fault tests")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        used = set(item.fixturenames)
+        if used & {"database", "new_product"} and "postgres" not in used:
+            item.add_marker("either_database")
+
+
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.stats.get("passed", ()):
+        for name, counts in report.user_properties:
+            terminalreporter.write_line(f"{name}: {counts}")
 
 
 @pytest.fixture(autouse=True)
@@ -91,10 +113,30 @@ def command(database):
     return run
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def product(tmp_path):
-    with Product(tmp_path / "home") as product:
-        yield product
+def new_product(tmp_path):
+    """Makes installations on the database that the suite runs on, or on the one given."""
+    numbers = itertools.count(1)
+    with ExitStack() as stack:
+
+        def make(database_url=None):
+            if database_url is None and (server_url := os.environ.get("TEST_DATABASE_URL")):
+                database_url = stack.enter_context(new_database(server_url))
+            home = tmp_path / f"home{next(numbers)}"
+            return stack.enter_context(Product(home, database_url or ""))
+
+        yield make
+
+
+@pytest.fixture
+def product(new_product):
+    return new_product()
 
 
 @pytest.fixture

@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from django.db import Error, connection, transaction
+from django.dispatch import receiver
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from analysis.workspace import events
-from analysis.workspace.models import Agent, AgentSession, Conversation, Exchange
+from analysis.workspace.models import Agent, AgentSession, Conversation, Event, Exchange
 from analysis.workspace.runners.registry import runner_named
+from config.backup.signals import restored
 from config.database import is_outage
 from config.errors import Refusal
 from config.jobs.dispatch import JobKind
@@ -60,9 +62,19 @@ def ask(conversation: Conversation, question: str, runner_name: str = "") -> Exc
 def stop(conversation: Conversation) -> None:
     """The turn ends here and now. Its worker finds its lease gone, and can write no more."""
     if exchange := conversation.exchanges.filter(ended_at=None).first():
-        TURN.cancel(exchange.pk)
-        _end(exchange, {"type": "error", "message": _("Stopped."), "stopped": True})
-        TURN.submit(exchange.pk)  # Only to prune its events.
+        _stop(exchange)
+
+
+@receiver(restored)
+def stop_all(**kwargs: object) -> None:
+    for exchange in Exchange.objects.filter(pk__in=Event.objects.values("exchange")):
+        _stop(exchange)
+
+
+def _stop(exchange: Exchange) -> None:
+    TURN.cancel(exchange.pk)
+    _end(exchange, {"type": "error", "message": _("Stopped."), "stopped": True})
+    TURN.submit(exchange.pk)  # Only to prune its events.
 
 
 @transaction.atomic

@@ -1,16 +1,21 @@
 """Pausing, resuming and cancelling. These only record the wish: the job carries it out."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from campaigns.models import Campaign, CampaignStatus, Playback
+from config import vault
 from config.errors import Refusal
 from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
 from config.language import in_analysis_language
+
+
+class AlreadyEnded(Refusal):
+    pass
 
 
 def _work(lease: Lease) -> None:
@@ -35,11 +40,29 @@ def pause(campaign: Campaign) -> None:
         campaign.status = CampaignStatus.PAUSED
 
 
-def resume(campaign: Campaign) -> None:
+def resume(campaign: Campaign, *, key: str = "") -> None:
     with _unfinished(campaign):
+        _renew_key(campaign.playback, key)
         if campaign.status == CampaignStatus.PAUSED:
             started = campaign.runs.exists()
             campaign.status = CampaignStatus.RUNNING if started else CampaignStatus.PLANNED
+
+
+def _renew_key(playback: Playback, typed: str) -> None:
+    """After a restore with no keys. Left as it is, the campaign would fail for good."""
+    url, library = playback.target["base_url"], playback.library_target
+    candidates = [vault.seal(typed, url=url)] if typed else [playback.sealed_key]
+    candidates += [library.sealed_key] if library and library.sealed_key else []
+    for sealed in candidates:
+        with suppress(vault.UnusableKey):
+            vault.unseal(sealed, url=url)
+            Playback.objects.filter(pk=playback.pk).update(sealed_key=sealed)
+            return
+    advice = _(
+        "The target's key cannot be read. Type it again under Targets, or run: "
+        "yanpan run_campaign --resume %s --api-key-env VAR"
+    )
+    raise Refusal(advice % playback.pk)
 
 
 def cancel(campaign: Campaign) -> None:
@@ -55,7 +78,7 @@ def _unfinished(campaign: Campaign) -> Iterator[None]:
     with transaction.atomic():
         campaign.refresh_from_db(from_queryset=Campaign.objects.select_for_update())
         if campaign.is_terminal:
-            raise Refusal(_("The campaign has already ended."))
+            raise AlreadyEnded(_("The campaign has already ended."))
         yield
         campaign.save(update_fields=["status"])
         PLAY.submit(campaign.pk)

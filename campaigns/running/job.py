@@ -19,7 +19,6 @@ from campaigns.running.targets.calling import Caller
 from campaigns.signals import campaign_finished
 from campaigns.specs.target import TargetSpec
 from campaigns.storage import RunWriter
-from campaigns.vocabulary import RunStatus
 from config.errors import Refusal
 from config.jobs.lease import Lease
 
@@ -116,17 +115,10 @@ class Shift:
         player.saved_until = began
 
     def _cancel(self, numbers: Iterable[int], reason: str) -> None:
-        def record(number: int) -> RunRecord:
-            case = self._schedule.case_of(number)
-            return RunRecord(
-                status=RunStatus.CANCELLED,
-                scenario=case.scenario,
-                case=case.data["name"],
-                started_at=self._schedule.slot_time(number),
-                reason=reason,
-            )
-
-        records = ((number, record(number)) for number in numbers)
+        schedule = self._schedule
+        records = (
+            (n, schedule.case_of(n).cancelled(reason, schedule.slot_time(n))) for n in numbers
+        )
         while batch := list(islice(records, BATCH)):
             self._store(batch)
 

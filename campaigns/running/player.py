@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
+from django.utils.translation import gettext as _
+
 from campaigns.records import RunRecord
 from campaigns.running.helpers import Helpers
 from campaigns.running.playing import Play
@@ -20,6 +22,7 @@ LONGEST_WAIT_SECONDS = 3
 UNSAVED_SECONDS = 0.2
 # A process that stood still this long, as on a sleeping laptop, cannot vouch for its clocks.
 STALL_SECONDS = 2
+PLAYS_THROUGH_STALLS = 3
 
 
 class Player:
@@ -101,10 +104,14 @@ class Player:
                 self.lag = started - due
                 self.worst_lag = max(self.worst_lag, self.lag)
 
-        stalls = -1
-        # Played again, whatever its result, or our own delay would be charged to the target.
-        while stalls != (stalls := self._count_stalls()):
-            started, case = 0.0, self._schedule.case_of(number)
+        case = self._schedule.case_of(number)
+        # After a stall it is played again, whatever its result: the delay was not the target's.
+        for _attempt in range(PLAYS_THROUGH_STALLS):
+            started, stalls = 0.0, self._count_stalls()
             record = await Play(case, self._caller, self._helpers, wait_for_turn).run()
+            if self._count_stalls() == stalls:
+                break
+        else:
+            record = case.cancelled(_("Yanpan's own process kept stalling during this run."))
         record.started_at = self._schedule.clock_time(number, started or time.time())
         self.finished.append((number, record))

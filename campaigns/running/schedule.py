@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import Any
 
 from campaigns.models import Case, Playback
+from campaigns.records import RunRecord
 from campaigns.specs.base import seconds
 from campaigns.specs.campaign import Pace
 from campaigns.specs.scenario import CaseSpec
+from campaigns.vocabulary import RunStatus
 
 # The time that a worker may take to get going, which is no downtime.
 HANDOVER_SECONDS = 2
@@ -24,6 +26,10 @@ class PlannedCase:
     @cached_property
     def spec(self) -> CaseSpec:
         return CaseSpec.parse(self.data)
+
+    def cancelled(self, reason: str, at: datetime | None = None) -> RunRecord:
+        names = {"scenario": self.scenario, "case": self.data["name"]}
+        return RunRecord(status=RunStatus.CANCELLED, reason=reason, started_at=at, **names)
 
 
 class Schedule:

@@ -53,8 +53,11 @@ def steer(request: HttpRequest, campaign_id: int, action: str) -> HttpResponse:
     actions = {**control.ACTIONS, "stop-judging": judging.stop_judging}
     if action not in actions:
         raise Http404
-    with suppress(Refusal):  # It has just ended, as the page that follows will show.
-        actions[action](campaign)
+    try:
+        with suppress(control.AlreadyEnded):  # As the page that follows will show.
+            actions[action](campaign)
+    except Refusal as refusal:
+        return render(request, "error.html", {"message": refusal, "status": 400}, status=400)
     return redirect(campaign)
 
 

@@ -5,7 +5,7 @@ import signal
 import threading
 
 # A request or a database that hangs must not keep the process past five seconds.
-LAST_SECONDS = 4.5
+LAST_SECONDS = 3.5
 
 
 def stop_signal() -> threading.Event:

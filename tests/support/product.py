@@ -4,25 +4,33 @@ import json
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
-import urllib.request
+import time
+from contextlib import closing
+from functools import cached_property
 from pathlib import Path
+
+import httpx2
+import psycopg
 
 MANAGE = Path(__file__).resolve().parents[2] / "manage.py"
 
 
 class Product:
-    def __init__(self, home):
-        self.home = home
-        self.env = {**os.environ, "YANPAN_HOME": str(home), "YANPAN_DATABASE_URL": ""}
+    def __init__(self, home, database_url=""):
+        self.home, self.database_url = home, database_url
+        self.env = {**os.environ, "YANPAN_HOME": str(home), "YANPAN_DATABASE_URL": database_url}
+        self.log = home.with_suffix(".log")
+        self.http = httpx2.Client(trust_env=False, timeout=120)
         self._processes = []
-        self._token = None
 
-    def start(self, *arguments, stderr=subprocess.PIPE):
+    def start(self, *arguments, stderr=subprocess.PIPE, wrapper=()):
         process = subprocess.Popen(
-            [sys.executable, MANAGE, *map(str, arguments)],
+            [*wrapper, sys.executable, MANAGE, *map(str, arguments)],
             env=self.env,
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=stderr,
             encoding="utf-8",
@@ -42,27 +50,66 @@ class Product:
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
-    def serve(self, *options):
+    def serve(self, *options, wrapper=()):
         """Also sets `url`, and `link`, which signs the first administrator in."""
-        process = self.start("serve", "--port", "0", *options, stderr=None)
+        with self.log.open("a") as log:
+            process = self.start("serve", "--port", "0", *options, stderr=log, wrapper=wrapper)
         printed = "".join(process.stdout.readline() for _ in range(3))
-        self.link = re.search(r"http://\S+/sign-in/\S+", printed)[0]
+        assert "/sign-in/" in printed, self.log.read_text()
+        self.link = re.search(r"http\S+/sign-in/\S+", printed)[0]
         self.url = self.link.partition("/sign-in")[0]
         return process
 
-    def api(self, path, method="GET"):
-        self._token = self._token or self.run("create_token").stdout.strip()
-        headers = {"Authorization": f"Bearer {self._token}"}
-        request = urllib.request.Request(f"{self.url}/api{path}", headers=headers, method=method)
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
-            return json.load(reply)
+    def worker(self):
+        with self.log.open("a") as log:
+            before, process = log.tell(), self.start("worker", stderr=log)
+        while self.log.stat().st_size == before and process.poll() is None:
+            time.sleep(0.02)
+        return process
+
+    @cached_property
+    def token(self):
+        return self.run("create_token").stdout.strip()
+
+    def call(self, method, path, **options):
+        headers = {"Authorization": f"Bearer {self.token}"}
+        return self.http.request(method, f"{self.url}/api{path}", headers=headers, **options)
+
+    def api(self, path, method="GET", **options):
+        reply = self.call(method, path, **options)
+        assert reply.is_success, reply.text
+        return reply.json()
+
+    def sign_in(self):
+        self.http.get(self.link)
+        self.http.get(self.url)  # Which gives the CSRF cookie.
+
+    def post(self, path, **fields):
+        """Submits a form, after `sign_in`."""
+        headers = {"X-CSRFToken": self.http.cookies["csrftoken"]}
+        return self.http.post(f"{self.url}{path}", data=fields, headers=headers)
+
+    def sql(self, query):
+        """What is stored, whether or not any process of the product is alive."""
+        if self.database_url:
+            database = psycopg.connect(self.database_url)
+        else:
+            database = sqlite3.connect(self.home / "yanpan.sqlite3", timeout=30)
+        with closing(database):
+            return database.execute(query).fetchall()
+
+    def count(self, rows):
+        return self.sql(f"SELECT count(*) FROM {rows}")[0][0]
 
     def __enter__(self):
         return self
 
     def __exit__(self, *error):
+        self.http.close()
         for process in self._processes:
             process.kill()
             process.wait()
             for pipe in filter(None, (process.stdout, process.stderr)):
                 pipe.close()
+        if self.log.exists():
+            sys.stderr.write(self.log.read_text()[-5000:])

@@ -9,7 +9,7 @@ from analysis.workspace.queries.sources import own_source, team_source
 from campaigns.models import Campaign
 from config.errors import Refusal
 from tests.support.factories import imported, json_lines, run, support_runs
-from tests.support.postgres import running_postgres
+from tests.support.postgres import new_database
 
 pytestmark = pytest.mark.usefixtures("database")
 
@@ -19,8 +19,8 @@ ENDLESS = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELEC
 
 
 @pytest.fixture(scope="module")
-def postgres():
-    with running_postgres() as url:
+def team_postgres(postgres):
+    with new_database(postgres.url) as url:
         with psycopg.connect(url) as database:
             database.execute(TABLES)
         yield url
@@ -29,7 +29,7 @@ def postgres():
 @pytest.fixture(params=["sqlite", "postgres"])
 def source(request, tmp_path):
     if request.param == "postgres":
-        return team_source(request.getfixturevalue("postgres"), ["sales"])
+        return team_source(request.getfixturevalue("team_postgres"), ["sales"])
     with closing(sqlite3.connect(tmp_path / "team.db")) as database:
         database.executescript(TABLES)
     return team_source(str(tmp_path / "team.db"), ["sales"])
@@ -120,8 +120,7 @@ def test_the_command_shows_visible_campaigns_in_local_time(command):
         assert command("query_data", f"SELECT count(*) AS n FROM {table}") == "n\n1\n"
 
 
-def test_yanpan_on_postgresql_answers_and_hides_its_users(product, postgres, tmp_path):
-    product.env["YANPAN_DATABASE_URL"] = postgres
+def test_commands_answer_and_hide_the_users(product, tmp_path):
     (tmp_path / "runs").write_bytes(json_lines([*support_runs(), run("failed", reason="甲\0乙")]))
     summary = product.json("import_results", tmp_path / "runs")["summary"]
     assert (

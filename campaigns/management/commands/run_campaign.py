@@ -19,6 +19,7 @@ from campaigns.specs.yaml_file import read_yaml
 from config.errors import Refusal
 from config.management.base import GATE_FAILED, Error, ProductCommand, opened
 from config.management.progress import Progress, showing_progress
+from config.outgoing import clean_key, key_from_environment
 from config.templatetags.formats import percent
 
 # With fewer of the runs scored than this, the pass rate is not to be trusted.
@@ -39,22 +40,35 @@ class Command(ProductCommand):
         what = parser.add_mutually_exclusive_group(required=True)
         what.add_argument("file", nargs="?", type=Path)
         what.add_argument("--resume", metavar="ID", help="go on with a paused or crashed campaign")
+        parser.add_argument(
+            "--api-key-env", metavar="VAR", help="with --resume: a new key for the target"
+        )
         parser.add_argument("--format", choices=["text", "json"], default="text")
         parser.add_argument(
             "--fail-under", type=rate, metavar="RATE", help="exit 3 below this pass rate"
         )
 
     def handle(
-        self, *, file: Path | None, resume: str, format: str, fail_under: float | None, **_kw: Any
+        self,
+        *,
+        file: Path | None,
+        resume: str,
+        api_key_env: str,
+        format: str,
+        fail_under: float | None,
+        **_kw: Any,
     ) -> None:
+        if file and api_key_env:
+            raise Error(_("With a file, write api_key_env in its target."), returncode=2)
         if file:
             with opened(file) as content, read_yaml(content) as data:
                 blueprint = plan_campaign(data, may_read_environment=True)
             campaign = blueprint.start()
         else:
             campaign = Campaign.objects.with_id(resume)
-            with suppress(Refusal):  # It has ended, and only its report is left to print.
-                control.resume(campaign)
+            key = clean_key(key_from_environment(api_key_env)) if api_key_env else ""
+            with suppress(control.AlreadyEnded):  # Only its report is left to print.
+                control.resume(campaign, key=key)
 
         with _pausing_on_signal(campaign), showing_progress(lambda: _progress(campaign)):
             control.PLAY.run_to_end(campaign.pk)

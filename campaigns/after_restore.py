@@ -1,0 +1,22 @@
+"""A restored copy must not start calling targets and judges: the original may still be at it."""
+
+from typing import Any
+
+from django.dispatch import receiver
+
+from campaigns.models import Campaign, CampaignStatus, Judging
+from campaigns.removal import REMOVAL
+from campaigns.running.control import PLAY
+from config.backup.signals import restored
+
+
+@receiver(restored)
+def pause_everything(**kwargs: Any) -> None:
+    under_way = (CampaignStatus.PLANNED, CampaignStatus.RUNNING)
+    Campaign.objects.filter(status__in=under_way).update(status=CampaignStatus.PAUSED)
+    Judging.objects.update(active=False)
+    paused = Campaign.objects.filter(status=CampaignStatus.PAUSED)
+    for campaign in paused.filter(playback__cancel_requested=True):
+        PLAY.submit(campaign.pk)
+    for campaign in Campaign.with_hidden.filter(hidden=True):  # Half imported, or half deleted.
+        REMOVAL.submit(campaign.pk)

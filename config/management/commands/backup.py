@@ -1,0 +1,37 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from config.backup.passphrase import from_environment, from_terminal
+from config.backup.writing import write_backup
+from config.errors import Refusal
+from config.management.base import ProductCommand
+
+
+class Command(ProductCommand):
+    help = "Write all data to one owner-only archive. The server may keep running."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        add = parser.add_mutually_exclusive_group().add_argument
+        add("--with-keys", action="store_true", help="ask for a passphrase, and put the keys in")
+        add("--passphrase-env", metavar="VAR", help="the same, with the passphrase from VAR")
+
+    def handle(self, *, file: Path, with_keys: bool, passphrase_env: str, **_kw: Any) -> None:
+        passphrase = from_environment(passphrase_env) if passphrase_env else ""
+        if with_keys:
+            passphrase = from_terminal(_("Passphrase: "))
+            if passphrase != from_terminal(_("The same again: ")):
+                raise Refusal(_("The two passphrases differ."))
+        keys = write_backup(file, passphrase)
+        self.stdout.write(str(file))
+        if keys.kept:
+            self.tell(_("Stored keys under the passphrase: %d.") % keys.kept)
+        if keys.left_out and passphrase:
+            self.tell(_("Stored keys that cannot be read, and were left out: %d.") % keys.left_out)
+        elif keys.left_out:
+            self.tell(
+                _("Stored keys left out: %d. To put them in, use --with-keys.") % keys.left_out
+            )

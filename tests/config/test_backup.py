@@ -1,0 +1,161 @@
+import json
+import stat
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.faults.work import Work
+from tests.support.factories import KEY, json_lines, support_runs
+from tests.support.loopback import wait_until
+from tests.support.postgres import new_database
+
+RELEASES = Path(__file__).parents[1] / "releases"
+PASSPHRASE = ("--passphrase-env", "PASSPHRASE")
+
+
+@pytest.fixture(autouse=True)
+def _passphrase(monkeypatch):
+    monkeypatch.setenv("PASSPHRASE", "一句很长的口令")
+
+
+@pytest.fixture
+def busy(product, target, server):
+    """A server with an analysed campaign 1, a running campaign 2, and a turn in progress."""
+    work = Work(product, target, server)
+    work.add_model()
+    work.process = product.serve()
+    product.sign_in()
+    work.analyse(work.finished_campaign())
+    work.settle()
+    work.wait_for_runs(work.campaign(300))
+    work.model_seconds = 5
+    work.ask()
+    return work
+
+
+def exports(product, campaign="1"):
+    formats = ("export.jsonl", "export.md", "report", "analysis")
+    found = [product.call("GET", f"/campaigns/{campaign}/{name}") for name in formats]
+    return [
+        *map(json.loads, found[0].text.splitlines()),
+        found[1].text,
+        *(r.json() for r in found[2:]),
+    ]
+
+
+def test_a_backup_of_a_busy_server_restores_with_working_keys(busy, new_product, tmp_path):
+    original, file = busy.product, tmp_path / "all.zip"
+    assert original.run("backup", file, *PASSPHRASE).returncode == 0
+    before = exports(original)
+    busy.process.kill()
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    with zipfile.ZipFile(file) as zipped:
+        inside = b"".join(map(zipped.read, zipped.namelist())).decode()
+    sealed = original.sql("SELECT sealed_key FROM campaigns_playback")[0][0]
+    secret = (original.home / "secret_key").read_text()
+    assert [text for text in (KEY, sealed, secret) if text in inside] == []
+
+    busy.product = copy = new_product()
+    assert "--without-keys" in copy.run("restore", file).stderr
+    copy.env["PASSPHRASE"], right = "wrong", copy.env["PASSPHRASE"]
+    assert "口令不正确" in copy.run("restore", file, *PASSPHRASE).stderr
+    copy.env["PASSPHRASE"] = right
+    assert copy.run("restore", file, *PASSPHRASE).returncode == 0
+    assert "已有数据" in copy.run("restore", file, *PASSPHRASE).stderr
+
+    copy.token = original.token
+    copy.serve()
+    assert exports(copy) == before
+    assert copy.api("/campaigns/2")["status"] == "paused"
+    assert copy.count("workspace_exchange WHERE ended_at IS NULL") == 0
+    busy.reply_seconds = busy.model_seconds = 0
+    copy.api("/campaigns/2/resume", "POST")
+    busy.analyse("1")
+    busy.settle()
+    busy.assert_each_case_passed_once()
+    assert copy.api("/campaigns/1/analysis")["status"] == "completed"
+
+
+def test_with_no_passphrase_keys_stay_out_and_are_asked_for(busy, new_product, tmp_path):
+    assert "2 个密钥" in busy.product.run("backup", tmp_path / "b").stderr
+    busy.process.kill()
+    copy, busy.reply_seconds = new_product(), 0
+    assert copy.run("restore", tmp_path / "b").returncode == 0
+    assert "重新输入" in copy.run("analyze_campaign", 1).stderr
+    assert "--api-key-env" in copy.run("run_campaign", "--resume", 2).stderr
+    copy.env["TARGET_KEY"] = KEY
+    resumed = copy.json("run_campaign", "--resume", 2, "--api-key-env", "TARGET_KEY")
+    assert resumed["summary"]["passed"] == 300
+
+
+def test_data_moves_to_postgresql_and_back(new_product, postgres, tmp_path):
+    first, file = new_product(""), tmp_path / "b"
+    timed = [
+        {**run, "started_at": f"2026-11-03T14:2{n}:05.12+08:00", "score": 0.1 * n}
+        for n, run in enumerate(support_runs())
+    ]
+    (tmp_path / "runs").write_bytes(json_lines(timed))
+    for _ in range(2):
+        first.run("import_results", tmp_path / "runs")
+    first.run("analyze_campaign", 1, "--model", "builtin")
+    first.serve()
+    first.call("DELETE", "/campaigns/2")
+    wait_until(lambda: first.count("campaigns_campaign") == 1)
+
+    with new_database(postgres.url) as url:
+        source = first
+        for moved in (new_product(url), new_product("")):
+            source.run("backup", file)
+            assert moved.run("restore", file).returncode == 0
+            moved.serve()
+            assert exports(moved) == exports(first)
+            source = moved
+    # The deleted campaign's id is not given out again.
+    assert source.json("import_results", tmp_path / "runs")["campaign"]["id"] == "3"
+
+
+def test_bad_files_are_refused_and_nothing_is_lost(product, new_product, tmp_path):
+    runs, file, copy = tmp_path / "runs", tmp_path / "b", new_product()
+    runs.write_bytes(json_lines(support_runs()))
+    product.run("import_results", runs)
+    assert "不是备份" in product.run("backup", runs).stderr
+    assert runs.read_bytes() == json_lines(support_runs())
+    assert "无法写入" in product.run("backup", tmp_path / "no" / "b").stderr
+    product.run("backup", file)
+
+    def changed(name, change):
+        with zipfile.ZipFile(file) as old, zipfile.ZipFile(tmp_path / "changed", "w") as new:
+            for each in old.namelist():
+                new.writestr(each, change(old.read(each)) if name in each else old.read(each))
+        return copy.run("restore", tmp_path / "changed").stderr
+
+    assert "已损坏" in copy.run("restore", runs).stderr
+    assert "已损坏" in changed("campaigns_turn", lambda content: b"")
+    assert "更新版本" in changed("backup.json", lambda text: text.replace(b"0001_", b"9999_"))
+    assert copy.json("list_campaigns") == []
+    assert copy.run("restore", file).returncode == 0
+
+
+@pytest.mark.parametrize("file", sorted(RELEASES.glob("*.zip")), ids=lambda file: file.stem)
+def test_what_an_earlier_release_stored_still_opens(product, file):
+    """Beside each archive is what that release answered. Later ones may add, but not change."""
+
+    def assert_holds(now, then):
+        if isinstance(then, dict | list):
+            assert isinstance(then, dict) or len(now) == len(then)
+            for key in then if isinstance(then, dict) else range(len(then)):
+                assert_holds(now[key], then[key])
+        else:
+            assert now == then
+
+    assert product.run("restore", file, *PASSPHRASE).returncode == 0
+    product.serve()
+    product.sign_in()
+    expected = json.loads(file.with_suffix(".json").read_text("utf-8"))
+    for path, answer in expected["api"].items():
+        assert_holds(product.api(path), answer)
+    for path, text in expected["pages"].items():
+        assert text in product.http.get(product.url + path).text, path
+    opened = "from modelconfigs.models import *; print(ModelConfig.objects.named('m').key())"
+    assert product.run("shell", "-v0", "-c", opened).stdout.strip() == KEY
