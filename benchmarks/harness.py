@@ -1,17 +1,30 @@
-"""Running the product as users do, on a data folder of its own."""
+"""Running the product as users do, on a data folder of its own.
+
+With TEST_DATABASE_URL set, that is on a new database of that PostgreSQL server.
+"""
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
-MANAGE = Path(__file__).resolve().parents[1] / "manage.py"
+from tests.support.postgres import new_database
+from tests.support.product import MANAGE, Product
+
+BARE = Path(__file__).with_name("bare.py")
+# Started from a tiny process, since a child's peak memory begins at its parent's size.
+_MEASURING = """import os, sys, time
+started = time.perf_counter()
+_pid, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+print(time.perf_counter() - started, usage.ru_maxrss, file=open(sys.argv[1], "w"), flush=True)
+sys.exit(status != 0)"""
 
 
 class Measured(NamedTuple):
@@ -25,36 +38,59 @@ class Measured(NamedTuple):
 
 @contextmanager
 def scratch_home() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ |= {"YANPAN_HOME": f"{folder}/home", "YANPAN_DATABASE_URL": ""}
+    server = os.environ.get("TEST_DATABASE_URL")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        new_database(server) if server else nullcontext("") as url,
+    ):
+        os.environ |= {"YANPAN_HOME": f"{folder}/home", "YANPAN_DATABASE_URL": url}
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         yanpan("list_campaigns")  # The first start's migrations are not what is measured.
         yield Path(folder)
 
 
-def python(*arguments: object) -> Measured:
-    """A whole process, from its start to its end."""
+@contextmanager
+def served() -> Iterator[Product]:
+    """A server on the scratch folder, with the administrator signed in."""
+    with Product(Path(os.environ["YANPAN_HOME"]), os.environ["YANPAN_DATABASE_URL"]) as product:
+        product.serve()
+        product.sign_in()
+        yield product
+
+
+def seconds_for(action: Callable[[], object]) -> float:
     started = time.perf_counter()
-    with (
-        tempfile.TemporaryFile("w+") as errors,
-        subprocess.Popen(
-            [sys.executable, *map(str, arguments)],
-            stdout=subprocess.PIPE,
-            stderr=errors,
+    action()
+    return time.perf_counter() - started
+
+
+def p95_ms(action: Callable[[], object], times: int = 100) -> float:
+    action()
+    return statistics.quantiles([seconds_for(action) for _ in range(times)], n=20)[18] * 1000
+
+
+def program(*arguments: object, quiet: bool = False) -> Measured:
+    """A whole process, from its start to its end."""
+    with tempfile.NamedTemporaryFile("w+") as figures:
+        done = subprocess.run(
+            [sys.executable, "-S", "-c", _MEASURING, figures.name, *map(str, arguments)],
+            stdout=subprocess.DEVNULL if quiet else subprocess.PIPE,
+            stderr=subprocess.PIPE,
             encoding="utf-8",
-        ) as process,
-    ):
-        assert process.stdout
-        output = process.stdout.read()
-        _pid, status, usage = os.wait4(process.pid, 0)
-        if status:
-            errors.seek(0)
-            sys.exit(errors.read())
-    return Measured(time.perf_counter() - started, usage.ru_maxrss / 1024, output)
+            check=False,
+        )
+        if done.returncode:
+            sys.exit(done.stderr)
+        seconds, kibibytes = map(float, figures.read().split())
+    return Measured(seconds, kibibytes / 1024, done.stdout)
 
 
-def yanpan(*arguments: object) -> Measured:
-    return python(MANAGE, *arguments)
+def python(*arguments: object, quiet: bool = False) -> Measured:
+    return program(sys.executable, *arguments, quiet=quiet)
+
+
+def yanpan(*arguments: object, quiet: bool = False) -> Measured:
+    return python(MANAGE, *arguments, quiet=quiet)
 
 
 def set_up_django() -> None:

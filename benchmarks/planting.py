@@ -1,8 +1,11 @@
 """Seeded campaigns with known faults in them."""
 
+import json
 import random
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -118,3 +121,36 @@ def planted_pair(
             }
         )
     return sides
+
+
+def day_of_runs(count: int, seed: int = 0, scenarios: int = SCENARIOS) -> Iterator[dict[str, Any]]:
+    """In the native format. About one in six fails, more in one scenario after noon."""
+    chance, words = random.Random(seed), wordings("shop", "zh")
+    reasons = [reason for _scenario, _kind, reason in planted_failures(words, seed, 2000)]
+    for number in range(count):
+        scenario, at = chance.randrange(scenarios), DAY * number / count
+        fails = chance.random() < (0.45 if scenario == 0 and at > DAY / 2 else 0.15)
+        order = str(chance.randrange(10**9, 10**10))
+        yield {
+            "id": f"r{number}",
+            "scenario": f"场景{scenario}",
+            "case": f"用例{chance.randrange(50)}",
+            "status": "errored" if chance.random() < 0.005 else "failed" if fails else "passed",
+            "score": float(not fails),
+            "started_at": datetime.fromtimestamp(MIDNIGHT + int(at), UTC).isoformat(),
+            "latency_ms": round(chance.lognormvariate(6.5, 0.4)),
+            "reason": re.sub(r"\d{10}", order, chance.choice(reasons)) if fails else "",
+            "messages": [
+                {"role": "user", "content": f"订单 {order} 的退款多久能到账？我已经等了三天。"},
+                {
+                    "role": "assistant",
+                    "content": "您好，退款会在三个工作日内原路退回，请留意短信。",
+                },
+            ],
+        }
+
+
+def write_lines(path: Path, runs: Iterable[dict[str, Any]]) -> Path:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(run, ensure_ascii=False) + "\n" for run in runs)
+    return path

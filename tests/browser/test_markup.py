@@ -1,10 +1,30 @@
 import json
+from urllib.parse import quote
 
 from playwright.sync_api import expect
 
 from tests.support.factories import json_lines, run
+from tests.support.loopback import wait_until
+from tests.support.model_server import refusal
+from tests.support.pages import crawl
 
 MARKUP = """"'></textarea></title><x-planted>[a](http://x.test) {{7*7}}"""
+TEXT_FIELDS = "textarea:visible, input:visible:is([type=text], [type=search], :not([type]))"
+SEARCHES = (
+    "/?q",
+    "/campaigns/1?find",
+    "/campaigns/1?case",
+    "/reports?run=1&quote",
+    "/scenarios?q",
+    "/workspace?q",
+    "/workspace/knowledge?q",
+    "/compare?base",
+)
+
+
+def assert_inert(page):
+    planted = page.locator("x-planted, a[href*='x.test']:not([href^='/']):not([href^='?'])")
+    assert planted.count() == 0, page.url
 
 
 def test_markup_in_any_text_stays_text(product, page, tmp_path):
@@ -42,7 +62,55 @@ def test_markup_in_any_text_stays_text(product, page, tmp_path):
     ):
         assert page.goto(f"{product.url}/{path}").ok, path
         expect(page.locator("body")).to_contain_text("<x-planted>")
-        assert (
-            page.locator("x-planted, a[href*='x.test']:not([href^='/']):not([href^='?'])").count()
-            == 0
-        ), path
+        assert_inert(page)
+
+
+def test_markup_in_every_field_of_every_form_stays_text(product, page, target, server):
+    product.serve()
+    page.goto(product.link)
+    server.respond = lambda request: refusal(400, MARKUP)
+
+    def submit(path, field, choose=(), **valid):
+        """First with markup in every field, and then with `valid` where a format is needed."""
+        for fixed in ({}, valid) if valid else ({},):
+            page.goto(product.url + path)
+            form = page.locator(f"form:has([name='{field}'])").last
+            page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+            for each in form.locator(TEXT_FIELDS).all():
+                each.fill(fixed.get(each.get_attribute("name"), MARKUP))
+            for name in choose:
+                form.locator(f"[name={name}]").first.check()
+            with page.expect_navigation():
+                form.evaluate("form => form.submit()")
+            assert_inert(page)
+
+    model = {"base_url": server.url, "extra_body": json.dumps({MARKUP: MARKUP})}
+    submit("/admin/modelconfigs/modelconfig/add/", "base_url", ["is_analysis_default"], **model)
+    submit(
+        "/targets/new", "base_url", **model | {"base_url": target.url, "headers": f"X-A: {MARKUP}"}
+    )
+    submit("/scenarios/new", "description")
+    submit("/scenarios/1/cases/new", "name")
+    submit("/campaigns/new", "name", ["scenarios"], window="", every="", start_at="")
+    wait_until(lambda: product.api("/campaigns/1")["status"] == "completed")
+    product.api("/campaigns/1/analysis", "POST")
+    submit("/reports?run=1", "note")
+    submit("/reports?run=1", "scenario")
+    submit("/campaigns/1/rename", "name")
+    submit("/campaigns/1/judge", "rubric")
+    submit("/scenarios/1/draft", "document")
+    submit("/workspace", "question")
+    submit("/workspace/1", "title")
+    submit("/account/tokens", "name")
+    submit("/admin/auth/user/add/", "username")
+    submit("/admin/workspace/knowledgebase/add/", "folder")
+    submit("/admin/workspace/agent/add/", "command", command=json.dumps([MARKUP]), url="")
+    submit("/sign-in", "username")
+
+    product.http.cookies = {cookie["name"]: cookie["value"] for cookie in page.context.cookies()}
+    showing = [path for path, text in crawl(product).items() if "x-planted" in text]
+    searches = [f"{start}={quote(MARKUP)}" for start in SEARCHES]
+    assert len(showing) > 25
+    for path in [*(path for path in showing if "export" not in path), *searches]:
+        page.goto(product.url + path)
+        assert_inert(page)

@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import pytest
@@ -13,6 +14,10 @@ from tests.support.factories import PASSWORD, UserFactory, imported, run
 pytestmark = pytest.mark.usefixtures("database")
 
 PUBLIC = ("/healthz", "/language", "/sign-in", "/sign-out", "/api/docs", "/api/openapi.json")
+ENGINEERS_FORMS = re.compile(
+    r"^/(imports/|targets/(new|1|1/delete)$|(campaigns|scenarios)/.*"
+    r"(?<!cases/)(import|new|edit|draft|rename|delete|again|judge|retest)$)"
+)
 METHODS = ("get", "post", "patch", "delete")
 
 
@@ -40,12 +45,23 @@ def test_a_stranger_gets_nowhere():
             assert stranger.get(path).url.startswith("/sign-in?next="), path
 
 
-def test_a_viewer_can_change_nothing(signed_in):
-    viewer = signed_in("viewer")
-    for path in closed_paths():
-        if not path.startswith("/account/"):
-            for method in METHODS[1:]:
-                assert getattr(viewer, method)(path).status_code in (403, 405), (method, path)
+@pytest.mark.parametrize("role", [None, "viewer", "engineer", "administrator"])
+def test_each_group_reaches_its_own_urls_and_no_others(signed_in, role):
+    client, rank = signed_in(role), [None, "viewer", "engineer", "administrator"].index(role)
+
+    def rank_needed(method, path):
+        if path.startswith("/admin/") or path.endswith("/status/example"):
+            return 3
+        if path.startswith("/account/"):
+            return 1
+        return 1 if method == "get" and not ENGINEERS_FORMS.search(path) else 2
+
+    for path, method in itertools.product(closed_paths(), METHODS):
+        status = getattr(client, method)(path).status_code
+        if rank < rank_needed(method, path):
+            assert status in (403, 405), (method, path)
+        elif not path.startswith("/admin/"):  # Which also refuses what nobody may do.
+            assert status in (200, 286, 302, 400, 404, 405), (method, path)
 
 
 @pytest.mark.parametrize(
