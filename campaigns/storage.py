@@ -1,12 +1,12 @@
 """Writing runs in batches."""
 
-import json
 from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any, cast
 
 from django.db import connection
 from django.utils.translation import gettext as _
+from pydantic_core import to_json
 
 from campaigns.conversation import Message, split_turns
 from campaigns.models import Campaign, Case, Run, Scenario, Turn
@@ -103,4 +103,4 @@ def _turn_rows(run_id: int, record: RunRecord) -> Iterator[tuple[Any, ...]]:
 
 
 def _json(value: list[Any] | None) -> str | None:
-    return json.dumps(value, ensure_ascii=False) if value else None
+    return to_json(value).decode() if value else None

@@ -22,6 +22,7 @@ def main() -> None:
         django.setup()
     except ImproperlyConfigured as error:
         sys.exit(str(error))
+    gc.freeze()  # What is loaded stays, so no collection need look at it again.
 
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     if name in ("--help", "-h") or sys.argv[1:] == ["help"]:

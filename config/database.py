@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, TypeVar
 
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
@@ -19,6 +20,7 @@ Result = TypeVar("Result")
 PATIENCE_SECONDS = 90
 _SETUP_LOCK = 0x79616E70616E
 _STATEMENT_CHARACTERS = 16_000_000
+_SQLITE_PARAMETERS = 999
 _FULL = ("SQLITE_FULL", "53100")
 # SQLSTATE classes: connection, deadlock, resources, shutdown, I/O; and an idle transaction's end.
 _PASSING = (
@@ -94,7 +96,13 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
     into = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
     with connection.cursor() as cursor:
         if not is_postgres():
-            cursor.executemany(f"{into} VALUES ({', '.join(['%s'] * len(columns))})", rows)
+            # Many rows to a statement: executemany gives up the interpreter's lock for each row.
+            marks, step = f"({', '.join('?' * len(columns))})", _SQLITE_PARAMETERS // len(columns)
+            with connection.wrap_database_errors:
+                for start in range(0, len(rows), step):
+                    part = rows[start : start + step]
+                    sql = f"{into} VALUES {', '.join([marks] * len(part))}"
+                    connection.connection.execute(sql, [*chain.from_iterable(part)])
             return
         # One statement, not COPY: the server can time out a client that stalls between
         # statements, but not one that stalls inside a copy. A cast to varchar(n) would cut text.

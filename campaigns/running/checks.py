@@ -5,9 +5,12 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
+from django.conf import settings
 from django.utils.translation import gettext as _
+from django.utils.translation import override
 
 from campaigns.running.targets.calling import Answer
 from campaigns.specs.check import KINDS, CheckSpec
@@ -41,10 +44,17 @@ def describe(check: CheckSpec) -> str:
     if check.name:
         return check.name
     value = " / ".join(check.any_of) if check.any_of else check.value
-    if isinstance(value, str | float):
-        shown = shorten(one_line(f"{value:g}" if isinstance(value, float) else value), 80)
-        return _("%(check)s “%(value)s”") % {"check": KINDS[check.kind], "value": shown}
-    return str(KINDS[check.kind])
+    value = f"{value:g}" if isinstance(value, float) else value
+    form, kind = _wording(check.kind, settings.ANALYSIS_LANGUAGE)
+    if isinstance(value, str):
+        return form % {"check": kind, "value": shorten(one_line(value), 80)}
+    return kind
+
+
+@cache
+def _wording(kind: str, language: str) -> tuple[str, str]:
+    with override(language):
+        return _("%(check)s “%(value)s”"), str(KINDS[kind])
 
 
 async def _contains(check: CheckSpec, answers: Answers) -> Miss | None:

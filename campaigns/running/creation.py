@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -27,6 +28,7 @@ from campaigns.specs.scenario import ScenarioSpec
 from campaigns.specs.target import TargetSpec
 from campaigns.storage import MAX_SCENARIOS
 from config import vault
+from config.database import insert_rows
 from config.errors import Refusal
 from config.outgoing import clean_key, key_from_environment
 from config.text import as_id
@@ -93,16 +95,13 @@ class Blueprint:
             Scenario(campaign=campaign, name=spec.name, bound_models=models)
             for spec, models in self.scenarios
         )
-        Case.objects.bulk_create(
-            Case(
-                scenario=row,
-                name=case.name,
-                goal=case.simulate.goal if case.simulate else "",
-                spec=case.as_data(),
-            )
+        cases = (
+            (row.pk, case.name, case.simulate.goal if case.simulate else "", case.as_json())
             for row, (spec, _models) in zip(scenarios, self.scenarios, strict=True)
             for case in spec.cases
         )
+        while batch := list(islice(cases, 5000)):
+            insert_rows(Case, ("scenario_id", "name", "goal", "spec"), batch)
         now = timezone.now()
         real_start = max(self.pace.start_at or now, now)
         Playback.objects.create(

@@ -23,6 +23,7 @@ UNSAVED_SECONDS = 0.2
 # A process that stood still this long, as on a sleeping laptop, cannot vouch for its clocks.
 STALL_SECONDS = 2
 PLAYS_THROUGH_STALLS = 3
+STARTS_AT_ONCE = 4
 
 
 class Player:
@@ -87,8 +88,9 @@ class Player:
                 active.add(task := group.create_task(self._play(number, due)))
                 task.add_done_callback(active.discard)
                 task.add_done_callback(lambda _task: free.release())
-                # One start for each pass of the loop, so that no reply waits behind a burst.
-                await asyncio.sleep(0)
+                # A few starts for each pass of the loop, so that no reply waits behind a burst.
+                if number % STARTS_AT_ONCE == 0:
+                    await asyncio.sleep(0)
 
     async def _play(self, number: int, due: float) -> None:
         started = 0.0

@@ -56,7 +56,7 @@ class Play:
         timings = [answer.timing for answer in self._answers]
         return RunRecord(
             scenario=self.case.scenario,
-            case=self.case.spec.name,
+            case=self.case.name,
             messages=self._messages,
             timings=timings,
             latency_ms=round(fmean(t.latency_ms or 0 for t in timings), 1) if timings else None,

@@ -68,6 +68,8 @@ class Spec(BaseModel):
                 else advice
             )
             raise fault_at(str(key), _("This key is unknown.") + f" {advice}")
+        if None not in given.values():
+            return given
         return {key: value for key, value in given.items() if value is not None}
 
     @classmethod
@@ -81,6 +83,9 @@ class Spec(BaseModel):
 
     def as_data(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)
+
+    def as_json(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
 
 
 def seconds(duration: Any) -> float:

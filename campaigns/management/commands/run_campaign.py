@@ -61,9 +61,7 @@ class Command(ProductCommand):
         if file and api_key_env:
             raise Error(_("With a file, write api_key_env in its target."), returncode=2)
         if file:
-            with opened(file) as content, read_yaml(content) as data:
-                blueprint = plan_campaign(data, may_read_environment=True)
-            campaign = blueprint.start()
+            campaign = _start(file)
         else:
             campaign = Campaign.objects.with_id(resume)
             key = clean_key(key_from_environment(api_key_env)) if api_key_env else ""
@@ -89,6 +87,13 @@ class Command(ProductCommand):
             raise Refusal(campaign.playback.error or _("The campaign was cancelled."))
         if fail_under is not None:
             _check_gate(report["summary"], fail_under)
+
+
+def _start(file: Path) -> Campaign:
+    """In a function, so that a large file's data is freed before the campaign plays."""
+    with opened(file) as content, read_yaml(content) as data:
+        blueprint = plan_campaign(data, may_read_environment=True)
+    return blueprint.start()
 
 
 def _check_gate(summary: dict[str, Any], wanted: float) -> None:

@@ -8,12 +8,12 @@ import time
 import urllib.request
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import aiohttp
 from django.utils.translation import gettext as _
+from pydantic_core import to_json
 
 from campaigns.conversation import Message
 from campaigns.records import Timing
@@ -55,6 +55,13 @@ class Answer:
     timing: Timing
 
 
+class _TimedResponse(aiohttp.ClientResponse):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        """Made as its request goes out, after any connecting, so the clock starts here."""
+        self.sent = time.perf_counter()
+        super().__init__(*args, **kwargs)
+
+
 class Caller:
     """A session with one target, on one event loop."""
 
@@ -78,13 +85,11 @@ class Caller:
     async def __aenter__(self) -> "Caller":
         if await resolves_to_forbidden(self._host):
             raise Refusal(_("Link-local and cloud metadata addresses are refused."))
-        trace = aiohttp.TraceConfig()
-        trace.on_request_headers_sent.append(_note_sending)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEPALIVE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None),
-            trace_configs=[trace],
+            response_class=_TimedResponse,
             proxy=self._proxy,
         )
         return self
@@ -114,18 +119,17 @@ class Caller:
         raise TargetFailure(label, shorten(one_line(without_key(detail, self._key)), 300))
 
     async def _exchange(self, conversation: Protocol, history: list[dict[str, str]]) -> Answer:
-        reply, clock = Reply(), SimpleNamespace(sent=0.0)
-        first_token = None
+        reply, first_token = Reply(), None
         headers = http.filled(self._headers, conversation.values())
         if not all(value.isprintable() for value in headers.values()):
             raise TargetFailure(_("The reply is not in the expected format"), "conversation_id")
         async with self._session.post(
             conversation.url(),
-            data=json.dumps(conversation.body(history), ensure_ascii=False).encode(),
+            data=to_json(conversation.body(history)),
             headers=headers,
             allow_redirects=False,
-            trace_request_ctx=clock,
         ) as response:
+            sent = cast(_TimedResponse, response).sent
             if response.status >= 300:
                 raise TargetFailure(f"HTTP {response.status}", await _error_text(response))
             if response.content_type == "text/event-stream":
@@ -144,8 +148,8 @@ class Caller:
                     raise TargetFailure(_("The reply is an HTML page, not an answer"))
                 self._read(conversation.read_whole, text, reply)
         timing = Timing(
-            latency_ms=round((ended - clock.sent) * 1000, 1),
-            first_token_ms=round((first_token - clock.sent) * 1000, 1) if first_token else None,
+            latency_ms=round((ended - sent) * 1000, 1),
+            first_token_ms=round((first_token - sent) * 1000, 1) if first_token else None,
             prompt_tokens=reply.prompt_tokens,
             completion_tokens=reply.completion_tokens,
         )
@@ -182,11 +186,6 @@ class Caller:
         if text:
             messages.append({"role": "assistant", "content": text})
         return Answer(text, messages, timing)
-
-
-async def _note_sending(session: object, context: SimpleNamespace, params: object) -> None:
-    """The clock starts here, after any connecting."""
-    context.trace_request_ctx.sent = time.perf_counter()
 
 
 def _charset(response: aiohttp.ClientResponse) -> str:
