@@ -1,10 +1,12 @@
 """Choosing the model, and asking for an analysis."""
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
-from django.db import transaction
+from django.db import Error, connection, transaction
 from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -19,6 +21,7 @@ from campaigns.signals import campaign_awaited, campaign_deleted, campaign_finis
 from config.backup.signals import restored
 from config.errors import Refusal
 from config.jobs.dispatch import JobKind
+from config.jobs.workers import workers_started
 from config.management.progress import Progress, showing_progress
 from modelconfigs.models import ModelConfig, Purpose
 
@@ -107,6 +110,24 @@ def analyse_if_wanted(campaign: Campaign, wants_analysis: bool, **kwargs: Any) -
 @receiver(campaign_deleted)
 def stop_spending(campaign: Campaign, **kwargs: Any) -> None:
     ANALYSIS.cancel(campaign.pk)
+
+
+@receiver(workers_started)
+def load_sdk_early(stop: threading.Event, **kwargs: Any) -> None:
+    """It takes half a second and 30 MiB, so it loads once there is a model, and before its use."""
+
+    def load() -> None:
+        has_model = False
+        while not has_model and not stop.wait(0.5):
+            try:
+                has_model = ModelConfig.objects.real_chat_models().exists()
+            except Error:
+                connection.close()
+        connection.close()
+        if has_model:
+            import_module("analysis.stages")
+
+    threading.Thread(target=load, daemon=True).start()
 
 
 @receiver(restored)

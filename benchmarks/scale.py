@@ -37,6 +37,7 @@ def pages(product: Product, runs: int) -> dict[str, float]:
             f"/campaigns/1?scenario={scenario}&run_status=errored",
             "run-rows",
         ),
+        "run list, both, no hit": ("/campaigns/1?scenario=999&run_status=passed", "run-rows"),
         "run list, by pattern": (f"/campaigns/1?pattern={rare}", "run-rows"),
         "run list, by case": (f"/campaigns/1?scenario={scenario}&case=用例7", "run-rows"),
         "run list, search, no hit": ("/campaigns/1?find=不存在", "run-rows"),

@@ -108,7 +108,9 @@ def main() -> None:
         model.respond = lambda request: time.sleep(ROUND_TRIP_SECONDS) or model.honest(request)
         yanpan("import_results", write_lines(folder / "runs", day_of_runs(2400)))
         yanpan("add_model", "m", "--base-url", model.url, "--model", "x", "--analysis-default")
+        start("yanpan, with a model", MANAGE, "serve", "--port")
         with served() as product:
+            time.sleep(2)
             analysis_overhead(product)
             recorded_latency(product, url)
 

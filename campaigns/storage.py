@@ -1,22 +1,22 @@
 """Writing runs in batches."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, repeat
+from operator import attrgetter
 from typing import Any, cast
 
-from django.db import connection
 from django.utils.translation import gettext as _
 from pydantic_core import to_json
 
 from campaigns.conversation import Message, split_turns
 from campaigns.models import Campaign, Case, Run, Scenario, Turn
 from campaigns.records import RunRecord, Timing
-from config.database import insert_rows
+from config.database import insert_rows, stored_time
 from config.errors import Refusal
 from config.language import in_analysis_language
 
 MAX_SCENARIOS = 5000
-_UNTIMED = Timing()
+_measures = attrgetter("latency_ms", "first_token_ms", "prompt_tokens", "completion_tokens")
+_UNTIMED = _measures(Timing())
 
 RUN_COLUMNS = (
     "campaign_id scenario_id number source_id case_name variant status score started_at "
@@ -31,7 +31,6 @@ TURN_COLUMNS = (
 class RunWriter:
     def __init__(self, campaign: Campaign) -> None:
         self._campaign = campaign
-        self._adapt_time = connection.ops.adapt_datetimefield_value
         self._scenario_ids = dict(campaign.scenarios.values_list("name", "pk"))
         with in_analysis_language():
             self._unnamed_scenario = _("Ungrouped")
@@ -67,12 +66,12 @@ class RunWriter:
             record.id,
             record.case,
             record.variant,
-            record.status.value,
+            str(record.status),
             record.score,
-            self._adapt_time(record.started_at),
+            record.started_at and stored_time(record.started_at),
             record.latency_ms,
             record.reason,
-            _json([check.as_data() for check in record.checks]),
+            _json([check.as_data() for check in record.checks]) if record.checks else None,
             *((failure.kind.value, failure.label, failure.turn) if failure else ("", "", None)),
             record.overruled.model_dump_json() if record.overruled else None,
         )
@@ -92,14 +91,10 @@ class RunWriter:
 
 
 def _turn_rows(run_id: int, record: RunRecord) -> Iterator[tuple[Any, ...]]:
-    turns = split_turns(cast(list[Message], record.messages))
-    timings = chain(record.timings, repeat(_UNTIMED))
-    for number, (turn, timing) in enumerate(zip(turns, timings, strict=False), 1):
-        yield (
-            *(run_id, number, turn.system, turn.user, _json(turn.steps), turn.reply),
-            *(timing.latency_ms, timing.first_token_ms),
-            *(timing.prompt_tokens, timing.completion_tokens),
-        )
+    timings = record.timings
+    for index, turn in enumerate(split_turns(cast(list[Message], record.messages))):
+        said = (run_id, index + 1, turn.system, turn.user, _json(turn.steps), turn.reply)
+        yield said + (_measures(timings[index]) if index < len(timings) else _UNTIMED)
 
 
 def _json(value: list[Any] | None) -> str | None:

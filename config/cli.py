@@ -1,5 +1,6 @@
 """The entry point behind both `yanpan` and `manage.py`."""
 
+import atexit
 import gc
 import io
 import os
@@ -22,7 +23,9 @@ def main() -> None:
         django.setup()
     except ImproperlyConfigured as error:
         sys.exit(str(error))
-    gc.freeze()  # What is loaded stays, so no collection need look at it again.
+    # What is loaded stays, so no collection need look at it again, nor at anything on the way out.
+    gc.freeze()
+    atexit.register(gc.freeze)
 
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     if name in ("--help", "-h") or sys.argv[1:] == ["help"]:

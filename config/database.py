@@ -5,11 +5,12 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from itertools import chain
 from typing import Any, TypeVar
 
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
-from django.db.models import Model
+from django.db.models import FloatField, Func, Model
 from django.utils.translation import gettext as _
 
 from config.text import one_line, shorten
@@ -88,6 +89,23 @@ def alone_in_database() -> Iterator[None]:
         yield
     finally:
         connection.close()  # Which ends the lock.
+
+
+def stored_time(moment: datetime) -> str:
+    """The text that SQLite stores, and that PostgreSQL reads as the same time."""
+    return moment.astimezone(UTC).isoformat(" ")[:-6]
+
+
+class Epoch(Func):
+    """A time as seconds since 1970. Far quicker to read in bulk than a datetime."""
+
+    template = "EXTRACT(EPOCH FROM %(expressions)s)::float8"
+    output_field = FloatField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        whole = "strftime('%%%%s', substr(%(expressions)s, 1, 19))"
+        fraction = "CAST(substr(%(expressions)s, 20) AS REAL)"
+        return self.as_sql(compiler, connection, template=f"({whole} + {fraction})")
 
 
 def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

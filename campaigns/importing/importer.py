@@ -37,7 +37,7 @@ FORMATS = [
     ("table", flat_records),
 ]
 
-BATCH = 1000
+BATCH = 2000
 
 
 def read_runs(file: IO[bytes], reading: Reading) -> Iterator[RunRecord]:

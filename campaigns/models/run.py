@@ -36,8 +36,9 @@ class Run(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["campaign", "number"], name="one_run_each")]
         indexes = [
-            models.Index(fields=["campaign", "status", "number"], name="run_by_status"),
-            models.Index(fields=["scenario", "number"], name="run_by_scenario"),
+            # Each ends with the other's key, so that a filter on both reads no rows in vain.
+            models.Index(fields=["campaign", "status", "number", "scenario"], name="run_by_status"),
+            models.Index(fields=["scenario", "number", "status"], name="run_by_scenario"),
             models.Index(
                 fields=["campaign", "pattern_id", "number"],
                 condition=models.Q(pattern_id__isnull=False),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Max, QuerySet
 
 from campaigns.models import Campaign, Run, StoredReport
@@ -16,6 +16,7 @@ from campaigns.reporting.shifts import find_shifts
 from campaigns.reporting.stability import stability
 from campaigns.reporting.trend import heat_map, local_time, trend
 from campaigns.vocabulary import FAILURES, FailureKind
+from config.database import Epoch
 from config.language import in_analysis_language
 
 EXAMPLES = 3
@@ -42,7 +43,7 @@ class RunTable:
             "case_name",
             "status",
             "score",
-            "started_at",
+            Epoch("started_at"),
             "latency_ms",
         )
         for number, scenario, variant, case, status, score, started_at, latency in rows.iterator(
@@ -56,7 +57,7 @@ class RunTable:
                 bool(case),
                 metrics.STATUS_CODES[status],
                 math.nan if score is None else score,
-                started_at.timestamp() if started_at else math.nan,
+                math.nan if started_at is None else started_at,
                 math.nan if latency is None else latency,
                 -1,
             )
@@ -139,17 +140,17 @@ def _note_patterns(campaign: Campaign, runs: QuerySet[Run], patterns: list[Patte
     """On each run's row, so that lists can filter by it."""
     noted = dict(runs.filter(pattern_id__isnull=False).values_list("pk", "pattern_id"))
     changes = sorted(
-        ((p.id, run.id) for p in patterns for run in p.runs if noted.get(run.id) != p.id),
-        key=lambda change: change[1],
+        (run.id, p.id) for p in patterns for run in p.runs if noted.get(run.id) != p.id
     )
     for start in range(0, len(changes), BATCH):
-        with transaction.atomic(), connection.cursor() as cursor:
+        by_pattern: dict[str, list[int]] = defaultdict(list)
+        for run_id, pattern_id in changes[start : start + BATCH]:
+            by_pattern[pattern_id].append(run_id)
+        with transaction.atomic():
             if not campaign.lock_at_revision():
                 break
-            cursor.executemany(
-                f"UPDATE {Run._meta.db_table} SET pattern_id = %s WHERE id = %s",
-                changes[start : start + BATCH],
-            )
+            for pattern_id, run_ids in by_pattern.items():
+                Run.objects.filter(pk__in=run_ids).update(pattern_id=pattern_id)
 
 
 def _pattern_entry(

@@ -23,6 +23,8 @@ SWEEP_SECONDS = 0.5
 # For each job in hand, up to this many, a process gives the others one more poll's head start.
 MAX_HEAD_STARTS = 3
 
+# With `stop`, an event that is set when they end.
+workers_started = Signal()
 # For whatever jobs have left running outside their threads.
 workers_stopped = Signal()
 
@@ -101,6 +103,7 @@ def running_workers() -> Iterator[None]:
     ]
     for thread in threads:
         thread.start()
+    workers_started.send(None, stop=workers.stop)
     try:
         yield
     finally:

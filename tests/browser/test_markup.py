@@ -91,7 +91,7 @@ def test_markup_in_every_field_of_every_form_stays_text(product, page, target, s
     )
     submit("/scenarios/new", "description")
     submit("/scenarios/1/cases/new", "name")
-    submit("/campaigns/new", "name", ["scenarios"], window="", every="", start_at="")
+    submit("/campaigns/new", "name", ["scenario_ids"], window="", every="", start_at="")
     wait_until(lambda: product.api("/campaigns/1")["status"] == "completed")
     product.api("/campaigns/1/analysis", "POST")
     submit("/reports?run=1", "note")
