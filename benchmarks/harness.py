@@ -55,6 +55,7 @@ def served() -> Iterator[Product]:
     with Product(Path(os.environ["YANPAN_HOME"]), os.environ["YANPAN_DATABASE_URL"]) as product:
         product.serve()
         product.sign_in()
+        product.api("/campaigns")  # Making the token is no part of what is measured.
         yield product
 
 

@@ -65,10 +65,13 @@ def analysis_overhead(product: Product) -> None:
         print(f"  {name:<26}{seconds - 2 * ROUND_TRIP_SECONDS:+5.2f} s")
 
 
-def keep_busy(product: Product, live: str) -> None:
+def keep_busy(product: Product, live: str, upload: Path | None) -> None:
     """Each reader opens a page a second, and an analysis is always running."""
     paths = ["/", "/campaigns/1", "/reports?run=1", f"/campaigns/{live}"]
     with httpx2.Client(trust_env=False, cookies=product.http.cookies) as product.http:
+        if upload:
+            form = {"files": {"file": upload.read_bytes()}, "data": {"wait": "false"}}
+            product.api("/campaigns/import", "POST", **form)
         while True:
             product.api("/campaigns/1/analysis", "POST")
             for number in range(READERS):
@@ -76,13 +79,19 @@ def keep_busy(product: Product, live: str) -> None:
                 time.sleep(max(1 / READERS - took, 0))
 
 
-def recorded_latency(product: Product, url: str) -> None:
+def recorded_latency(product: Product, url: str, large_file: Path) -> None:
     print("Recorded latency of a 200 ms target, 64 at a time")
     definition = yaml.safe_load(campaign_file(url, delay=200, cases=100)) | {"repeats": 40}
     found = {"bare client": python(BARE, "client", url, 200, 2000).json()}
-    for name, is_busy in (("server, alone", False), ("with pages and analyses", True)):
+    for name, is_busy, upload in (
+        ("server, alone", False, None),
+        ("with pages and analyses", True, None),
+        ("and with an import too", True, large_file),
+    ):
         live = product.api("/campaigns", "POST", json=definition)["id"]
-        readers = multiprocessing.Process(target=keep_busy, args=[product, live], daemon=True)
+        readers = multiprocessing.Process(
+            target=keep_busy, args=[product, live, upload], daemon=True
+        )
         if is_busy:
             readers.start()
         while product.api(f"/campaigns/{live}")["status"] != "completed":
@@ -112,7 +121,7 @@ def main() -> None:
         with served() as product:
             time.sleep(2)
             analysis_overhead(product)
-            recorded_latency(product, url)
+            recorded_latency(product, url, write_lines(folder / "large", day_of_runs(300_000)))
 
 
 if __name__ == "__main__":

@@ -16,10 +16,10 @@ from campaigns.importing.importer import digest_of, import_file
 from campaigns.importing.reading import ImportOptions
 from campaigns.importing.source import parse_json
 from campaigns.models import Campaign, Upload
-from campaigns.models.run import goals_of
 from campaigns.overruling import overrule, restore_verdict
 from campaigns.removal import delete_campaign
-from campaigns.reporting.exports import EXPORTS, native_run
+from campaigns.reporting.exports import EXPORTS
+from campaigns.reporting.native import native_run
 from campaigns.reporting.report import heading, report_of
 from campaigns.running.control import ACTIONS
 from campaigns.running.creation import Blueprint, plan_again, plan_campaign
@@ -248,8 +248,7 @@ class NewVerdict(Schema):
 
 @runs_router.get("/{run_id}", summary="Get a run, in the native format")
 def get_run(request: HttpRequest, run_id: str) -> HttpResponse:
-    run = run_or_404(run_id)
-    return json_response(native_run(run, goals_of([run])[run.pk]))
+    return json_response(native_run(run_or_404(run_id)))
 
 
 @runs_router.post("/{run_id}/verdict", summary="Overrule the verdict")

@@ -16,8 +16,7 @@ from analysis.workspace.models import Artifact, Conversation
 from analysis.workspace.queries.executor import execute
 from analysis.workspace.queries.guard import placeholders, run_columns
 from campaigns.models import Campaign, Run
-from campaigns.models.run import goals_of
-from campaigns.reporting.exports import native_run
+from campaigns.reporting.native import native_run
 from campaigns.reporting.report import report_of
 from campaigns.specs.base import Spec, Text
 from config.errors import Refusal
@@ -187,7 +186,7 @@ class ReadRun(Tool):
         run = Run.objects.filter(pk=as_id(self.run_id) or 0, campaign__hidden=False).first()
         if run is None:
             raise Refusal(_("There is no run “%s”.") % shorten(self.run_id, 60))
-        return native_run(run, goals_of([run])[run.pk])
+        return native_run(run)
 
 
 class ReadReport(Tool):

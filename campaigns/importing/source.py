@@ -27,6 +27,8 @@ _NOT_BLANK = re.compile(r"\S")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # NaN is how pandas and Python write a missing number.
 _DECODER = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else float(name))
+# The hook lets other threads run. Without it, a large document would stall the whole server.
+_POLITE = json.JSONDecoder(parse_constant=_DECODER.parse_constant, object_hook=lambda found: found)
 
 
 class Source:
@@ -140,7 +142,7 @@ def _values(text: str) -> list[Any]:
     """Indented objects one after another, as json.dump in a loop writes them."""
     values, position = [], 0
     while found := _NOT_BLANK.search(text, position):
-        value, position = _DECODER.raw_decode(text, found.start())
+        value, position = _POLITE.raw_decode(text, found.start())
         values.append(value)
     return values
 

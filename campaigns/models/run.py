@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import Any
 
 from django.db import models
 from django.urls import reverse
@@ -94,7 +95,7 @@ def goals_of(runs: list[Run]) -> dict[int, str]:
     return {run.pk: goals.get((run.scenario_id, run.case_name), "") for run in runs}
 
 
-def in_batches(runs: models.QuerySet[Run], size: int = 500) -> Iterator[list[Run]]:
+def in_batches(runs: models.QuerySet[Run, Any], size: int = 500) -> Iterator[list[Any]]:
     """One campaign's runs in order, with no cursor left open between batches."""
     last = 0
     while batch := list(runs.filter(number__gt=last).order_by("number")[:size]):

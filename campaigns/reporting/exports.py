@@ -7,14 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.template.loader import render_to_string
-from django.utils import timezone
 
-from campaigns.conversation import join_turns
-from campaigns.models import Campaign, Run
-from campaigns.models.run import goals_of, in_batches
-from campaigns.records import Timing
+from campaigns.models import Campaign
 from campaigns.reporting.junit import as_junit
 from campaigns.reporting.keeping import stored_report
+from campaigns.reporting.native import native_batches
 from campaigns.reporting.report import report_of, worst_first
 from campaigns.reporting.workbook import workbook
 from config.language import in_analysis_language
@@ -55,8 +52,9 @@ def tidy_markdown(text: str) -> str:
 
 
 def as_json_lines(campaign: Campaign) -> Iterator[str]:
+    encode = json.JSONEncoder(ensure_ascii=False).encode
     for batch in _native_batches(campaign):
-        lines = "".join(json.dumps(run, ensure_ascii=False) + "\n" for run in batch)
+        lines = "".join(encode(run) + "\n" for run in batch)
         yield _BREAKS.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)
 
 
@@ -79,42 +77,13 @@ def _table_row(run: dict[str, Any]) -> list[Any]:
         )
         for column, role in (("input", "user"), ("output", "assistant"))
     }
-    cells = [(run | said).get(column) for column in CSV_COLUMNS]
+    cells = map((run | said).get, CSV_COLUMNS)
     return [printable(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _native_batches(campaign: Campaign) -> Iterator[list[dict[str, Any]]]:
     stored_report(campaign)  # Building it gives the runs their patterns.
-    for batch in in_batches(campaign.runs.select_related("scenario").prefetch_related("turns")):
-        goals = goals_of(batch)
-        yield [native_run(run, goals[run.pk]) for run in batch]
-
-
-def native_run(run: Run, goal: str) -> dict[str, Any]:
-    failure = {"kind": run.failure_kind, "label": run.failure_label, "turn": run.failure_turn}
-    timings = [{key: getattr(turn, key) for key in Timing.model_fields} for turn in run.turns.all()]
-    optional = {
-        "timings": any(value is not None for t in timings for value in t.values()) and timings,
-        "id": run.source_id,
-        "case": run.case_name,
-        "goal": goal,
-        "variant": run.variant,
-        "checks": run.checks,
-        "overruled": run.overruled,
-        "failure": failure if run.failure_kind else None,
-    }
-    return {
-        "run_id": str(run.pk),
-        "scenario": run.scenario.name,
-        **{key: value for key, value in optional.items() if value},
-        "status": run.status,
-        "score": run.score,
-        "started_at": timezone.localtime(run.started_at).isoformat() if run.started_at else None,
-        "latency_ms": run.latency_ms,
-        "reason": run.reason,
-        "pattern_id": run.pattern_id,
-        "messages": join_turns(run.turns.all()),
-    }
+    return native_batches(campaign.runs.all())
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from campaigns.reporting.report import report_of
 from config.text import one_line, printable, shorten
 
 ELEMENTS = {"failed": "failure", "errored": "error", "unscored": "skipped", "cancelled": "skipped"}
+SHOWN = ("number", "case_name", "source_id", "variant", "latency_ms", "status", "reason")
 
 
 def as_junit(campaign: Campaign) -> Iterator[str]:
@@ -20,7 +21,7 @@ def as_junit(campaign: Campaign) -> Iterator[str]:
     for scenario in report["scenarios"]:
         yield f"<testsuite {_totals(scenario['name'], scenario)}>\n"
         seen: Counter[str] = Counter()
-        for batch in in_batches(Run.objects.filter(scenario_id=scenario["id"]).defer("checks")):
+        for batch in in_batches(Run.objects.filter(scenario_id=scenario["id"]).only(*SHOWN)):
             yield "".join(_test(run, scenario["name"], seen) for run in batch)
         yield "</testsuite>\n"
     yield "</testsuites>\n"

@@ -1,6 +1,7 @@
 """The threads that run jobs, and the sweep that finds the jobs that nobody was woken for."""
 
 import logging
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -96,6 +97,9 @@ class _Workers:
 
 @contextmanager
 def running_workers() -> Iterator[None]:
+    # A reply that arrives during an import waits its turn at the interpreter, and that wait would
+    # be recorded as the target's latency.
+    sys.setswitchinterval(0.0005)
     workers = _Workers()
     threads = [
         threading.Thread(target=workers.repeat, args=loop, daemon=True)

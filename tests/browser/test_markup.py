@@ -3,6 +3,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
+from campaigns.forms.live import PACE_FIELDS
 from tests.support.factories import json_lines, run
 from tests.support.loopback import wait_until
 from tests.support.model_server import refusal
@@ -10,6 +11,13 @@ from tests.support.pages import crawl
 
 MARKUP = """"'></textarea></title><x-planted>[a](http://x.test) {{7*7}}"""
 TEXT_FIELDS = "textarea:visible, input:visible:is([type=text], [type=search], :not([type]))"
+# As Enter would, but with no check by the browser, and as a whole page.
+SUBMIT = """form => {
+    const button = form.querySelector("button[name]");
+    const {name, value} = button || {name: "pressed", value: ""};
+    form.append(Object.assign(document.createElement("input"), {name, value, type: "hidden"}));
+    form.submit();
+}"""
 SEARCHES = (
     "/?q",
     "/campaigns/1?find",
@@ -81,7 +89,7 @@ def test_markup_in_every_field_of_every_form_stays_text(product, page, target, s
             for name in choose:
                 form.locator(f"[name={name}]").first.check()
             with page.expect_navigation():
-                form.evaluate("form => form.submit()")
+                form.evaluate(SUBMIT)
             assert_inert(page)
 
     model = {"base_url": server.url, "extra_body": json.dumps({MARKUP: MARKUP})}
@@ -91,7 +99,7 @@ def test_markup_in_every_field_of_every_form_stays_text(product, page, target, s
     )
     submit("/scenarios/new", "description")
     submit("/scenarios/1/cases/new", "name")
-    submit("/campaigns/new", "name", ["scenario_ids"], window="", every="", start_at="")
+    submit("/campaigns/new", "name", ["scenario_ids"], **dict.fromkeys(PACE_FIELDS, ""))
     wait_until(lambda: product.api("/campaigns/1")["status"] == "completed")
     product.api("/campaigns/1/analysis", "POST")
     submit("/reports?run=1", "note")
