@@ -39,7 +39,7 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(items):
     for item in items:
         used = set(item.fixturenames)
-        if used & {"database", "new_product"} and "postgres" not in used:
+        if used & {"database", "product"} and "postgres" not in used:
             item.add_marker("either_database")
 
 

@@ -93,7 +93,12 @@ def test_markup_in_every_field_of_every_form_stays_text(product, page, target, s
             assert_inert(page)
 
     model = {"base_url": server.url, "extra_body": json.dumps({MARKUP: MARKUP})}
-    submit("/admin/modelconfigs/modelconfig/add/", "base_url", ["is_analysis_default"], **model)
+    submit(
+        "/admin/modelconfigs/modelconfig/add/",
+        "base_url",
+        ["is_analysis_default", "is_default"],
+        **model,
+    )
     submit(
         "/targets/new", "base_url", **model | {"base_url": target.url, "headers": f"X-A: {MARKUP}"}
     )
@@ -105,7 +110,8 @@ def test_markup_in_every_field_of_every_form_stays_text(product, page, target, s
     submit("/reports?run=1", "note")
     submit("/reports?run=1", "scenario")
     submit("/campaigns/1/rename", "name")
-    submit("/campaigns/1/judge", "rubric")
+    product.api("/campaigns/import", "POST", files={"file": json_lines([run("unscored")] * 2)})
+    submit("/campaigns/2/judge", "rubric")
     submit("/scenarios/1/draft", "document")
     submit("/workspace", "question")
     submit("/workspace/1", "title")

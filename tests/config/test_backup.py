@@ -6,17 +6,18 @@ from pathlib import Path
 import pytest
 
 from tests.faults.work import Work
+from tests.releases import make
 from tests.support.factories import KEY, json_lines, support_runs
 from tests.support.loopback import wait_until
 from tests.support.postgres import new_database
 
-RELEASES = Path(__file__).parents[1] / "releases"
+RELEASES = Path(make.__file__).parent
 PASSPHRASE = ("--passphrase-env", "PASSPHRASE")
 
 
 @pytest.fixture(autouse=True)
 def _passphrase(monkeypatch):
-    monkeypatch.setenv("PASSPHRASE", "一句很长的口令")
+    monkeypatch.setenv("PASSPHRASE", make.PASSPHRASE)
 
 
 @pytest.fixture
@@ -42,6 +43,15 @@ def exports(product, campaign="1"):
         found[1].text,
         *(r.json() for r in found[2:]),
     ]
+
+
+def rewritten(file, folder, changes):
+    """A copy of the archive, with a change to each member whose name holds that change's key."""
+    with zipfile.ZipFile(file) as old, zipfile.ZipFile(folder / "changed", "w") as new:
+        for name in old.namelist():
+            change = next((changes[key] for key in changes if key in name), bytes)
+            new.writestr(name, change(old.read(name)))
+    return folder / "changed"
 
 
 def test_a_backup_of_a_busy_server_restores_with_working_keys(busy, new_product, tmp_path):
@@ -125,10 +135,7 @@ def test_bad_files_are_refused_and_nothing_is_lost(product, new_product, tmp_pat
     product.run("backup", file)
 
     def changed(name, change):
-        with zipfile.ZipFile(file) as old, zipfile.ZipFile(tmp_path / "changed", "w") as new:
-            for each in old.namelist():
-                new.writestr(each, change(old.read(each)) if name in each else old.read(each))
-        return copy.run("restore", tmp_path / "changed").stderr
+        return copy.run("restore", rewritten(file, tmp_path, {name: change})).stderr
 
     assert "已损坏" in copy.run("restore", runs).stderr
     assert "已损坏" in changed("campaigns_turn", lambda content: b"")
@@ -159,3 +166,25 @@ def test_what_an_earlier_release_stored_still_opens(product, file):
         assert text in product.http.get(product.url + path).text, path
     opened = "from modelconfigs.models import *; print(ModelConfig.objects.named('m').key())"
     assert product.run("shell", "-v0", "-c", opened).stdout.strip() == KEY
+
+
+def test_rows_from_before_a_migration_go_through_it(product, tmp_path):
+    def first_tables(text):
+        manifest = json.loads(text)
+        manifest["migrations"] = [
+            [app, name]
+            for app, name in manifest["migrations"]
+            if not name.endswith(("several_machines", "covering_indexes"))
+        ]
+        manifest["tables"]["workspace_agentsession"]["columns"].remove("process")
+        return json.dumps(manifest)
+
+    def on_another_machine(text):
+        return text.replace(b'"example", ""', b'"example", "/old/analysis/workspace/bases/example"')
+
+    changes = {"backup.json": first_tables, "knowledgebase": on_another_machine}
+    file = rewritten(RELEASES / "0.1.0.zip", tmp_path, changes)
+    assert product.run("restore", file, "--without-keys").returncode == 0
+    counted = product.json("query_data", "SELECT count(*) FROM daily_visits", "--source", "example")
+    assert counted["rows"] == [[1104]]
+    assert product.json("campaign_report", 1)["summary"]["runs"] == 9

@@ -10,6 +10,7 @@ import pytest
 from tests.support.factories import json_lines, support_runs
 from tests.support.loopback import wait_until
 from tests.support.model_server import about
+from tests.support.postgres import free_port
 
 
 @pytest.fixture
@@ -108,3 +109,20 @@ def test_the_demos_report_finds_what_was_planted(product):
         any(kind in title for title in titles)
         for kind in ("到账日期", "502", "查询物流", "七天", "补发", "叠加")
     )
+
+
+def test_behind_an_https_proxy_the_deployment_check_is_clean(product):
+    product.env["YANPAN_PUBLIC_URL"] = "https://yanpan.example.com"
+    done = product.run("check", "--deploy", "--fail-level", "WARNING")
+    assert done.returncode == 0, done.stderr
+
+    port = free_port()
+    product.serve("--port", port)
+    assert product.url == "https://yanpan.example.com"
+    direct, proxied = f"http://127.0.0.1:{port}", {"Host": "yanpan.example.com"}
+    assert product.http.get(f"{direct}/healthz").status_code == 200
+    assert product.http.get(direct).headers["Location"] == "https://yanpan.example.com/"
+    link = product.link.replace(product.url, direct)
+    signed_in = product.http.get(link, headers=proxied | {"X-Forwarded-Proto": "https"})
+    assert all("Secure" in cookie for cookie in signed_in.headers.get_list("Set-Cookie"))
+    assert "yanpan_session" in signed_in.cookies

@@ -1,0 +1,56 @@
+"""Writes this release's archive, and beside it what the release answers about that data.
+
+pytest tests/releases/make.py
+"""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+
+from tests.faults.work import Work
+from tests.support.factories import KEY
+from tests.support.loopback import wait_until
+
+PASSPHRASE = "一句很长的口令"
+API = (
+    *("/campaigns", "/models", "/runs/1", "/runs/2", "/runs/10", "/campaigns/2"),
+    *("/campaigns/1/report", "/campaigns/1/analysis", "/campaigns/2/report"),
+)
+PAGES = {
+    "/campaigns/1": "总体不达标。",
+    "/reports?run=2": "看过了",
+    "/scenarios/1": "c0",
+    "/targets/1": "客服",
+    "/workspace/1": "各场景的通过率",
+    "/workspace/1?artifact=2": "退款",
+    "/workspace/knowledge/example/metric/conversion": "daily_visits",
+}
+
+
+def fill(product, work):
+    work.add_model()
+    product.serve()
+    product.sign_in()
+    imported = work.finished_campaign()
+    product.api("/runs/2/verdict", "POST", json={"status": "passed", "note": "看过了"})
+    work.analyse(imported)
+    work.ask("各场景的通过率", "catalogue")
+    work.campaign(6)
+    work.settle()
+    product.post("/runs/1/add-to-cases", scenario="退款")
+    product.post(
+        "/targets/new", name="客服", base_url=work.target.url, model="bot", key=KEY, timeout_s=5
+    )
+    product.post("/workspace/status/example")
+    work.wait_for_runs(paused := work.campaign(100), 4)
+    product.api(f"/campaigns/{paused}/pause", "POST")
+    wait_until(lambda: not product.count("config_job WHERE kind = 'campaign'"))
+
+
+def test_make_this_releases_archive(product, target, server):
+    file = Path(__file__).with_name(f"{version('yanpan')}.zip")
+    product.env["PASSPHRASE"] = PASSPHRASE
+    fill(product, Work(product, target, server))
+    assert product.run("backup", file, "--passphrase-env", "PASSPHRASE").returncode == 0
+    answers = {"api": {path: product.api(path) for path in API}, "pages": PAGES}
+    file.with_suffix(".json").write_text(json.dumps(answers, ensure_ascii=False) + "\n", "utf-8")
