@@ -7,9 +7,11 @@ from contextlib import ExitStack
 import hypothesis
 import pytest
 from django.core.management import call_command
+from django.db import connection
 from django.test import Client
 from django.utils import translation
 
+from config.database import is_postgres
 from config.jobs.workers import running_workers
 from config.models import ApiToken
 from modelconfigs.models import ModelConfig
@@ -53,6 +55,16 @@ def pytest_terminal_summary(terminalreporter):
 def _default_language():
     with translation.override("zh-hans"):
         yield
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """The queue and the event reader keep their connections, and PostgreSQL would not drop it."""
+    yield
+    if is_postgres():
+        others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        with django_db_blocker.unblock(), connection.cursor() as cursor:
+            cursor.execute(f"SELECT pg_terminate_backend(pid) FROM {others}")
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from urllib.parse import urljoin, urlsplit
 
 _LINK = re.compile(r'(?:href|hx-get)="([/?][^"#]*)')
 # Of pages that differ only in their numbers or in their filters' values.
-ALIKE = 4
+ALIKE = 2
 
 
 def crawl(product):

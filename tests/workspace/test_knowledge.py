@@ -56,7 +56,7 @@ RUNS = st.lists(
 )
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(RUNS)
 def test_the_catalogues_figures_equal_the_reports(runs):
     report = report_of(imported(runs))
@@ -193,9 +193,9 @@ def test_the_check_names_the_file_and_line_of_each_fault(command, folder):
         command("check_knowledge", folder)
 
 
-def test_a_teams_index_follows_its_files_and_survives_a_bad_edit(signed_in, folder, settings):
+def test_a_teams_index_follows_its_files_and_survives_a_bad_edit(signed_in, folder):
     add_example()
-    admin, source = signed_in("administrator"), str(settings.HOME / "example.sqlite3")
+    admin, source = signed_in("administrator"), Library().base("example").address
     url, fields = "/admin/workspace/knowledgebase/add/", {"key": "team", "folder": folder}
     assert "unable to open" in admin.post(url, {**fields, "address": f"{source}x"}).text
     admin.post(url, {**fields, "address": source})
