@@ -73,7 +73,7 @@ def start_analysis(
     require_terminal(campaign)
     with transaction.atomic():
         # Two clicks at once take turns here.
-        Campaign.with_hidden.select_for_update().get(pk=campaign.pk)
+        Campaign.with_hidden.select_for_update(no_key=True).get(pk=campaign.pk)
         analysis = CampaignAnalysis.objects.filter(campaign=campaign).first()
         if analysis and analysis.status == AnalysisStatus.GENERATING:
             return False

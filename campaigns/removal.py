@@ -14,9 +14,9 @@ BATCH = 5000
 
 def delete_campaign(campaign: Campaign) -> None:
     with transaction.atomic():
-        Campaign.objects.filter(pk=campaign.pk).update(hidden=True)
         PLAY.cancel(campaign.pk)
         JUDGE.cancel(campaign.pk)
+        Campaign.objects.filter(pk=campaign.pk).update(hidden=True)
         REMOVAL.submit(campaign.pk)
         campaign_deleted.send(Campaign, campaign=campaign)
 

@@ -5,12 +5,22 @@ import json
 
 from cryptography.fernet import Fernet, InvalidToken
 from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext_lazy as _
 
 from config.addresses import origin
+from config.errors import Refusal
+
+UNUSABLE = _(
+    "The stored key cannot be used: the host or the secret key changed, or a backup left it "
+    "out. Type it again."
+)
 
 
-class UnusableKey(Exception):
-    """The key was sealed for another host, or under another secret key."""
+class UnusableKey(Refusal):
+    """The key was sealed for another host or under another secret key, or left out of a backup."""
+
+    def __str__(self) -> str:
+        return str(UNUSABLE)
 
 
 def _cipher() -> Fernet:

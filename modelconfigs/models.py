@@ -184,7 +184,7 @@ class ModelConfig(models.Model):
         with transaction.atomic():
             if connection.features.has_select_for_update:
                 # Rival saves take turns, as they do on SQLite, and the later one wins.
-                list(ModelConfig.objects.order_by("pk").select_for_update().values("pk"))
+                list(ModelConfig.objects.order_by("pk").select_for_update(no_key=True).values("pk"))
             others = ModelConfig.objects.exclude(pk=self.pk)
             if self.is_analysis_default:
                 others.update(is_analysis_default=False)

@@ -79,7 +79,11 @@ def _stop(exchange: Exchange) -> None:
 
 @transaction.atomic
 def answer_permission(conversation: Conversation, request_id: str, *, allowed: bool) -> None:
-    if exchange := conversation.exchanges.select_for_update().filter(ended_at=None).first():
+    if (
+        exchange := conversation.exchanges.select_for_update(no_key=True)
+        .filter(ended_at=None)
+        .first()
+    ):
         events.store(exchange, events.permission_answer(request_id[:40], allowed=allowed))
 
 

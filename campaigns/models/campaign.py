@@ -66,7 +66,7 @@ class Campaign(models.Model):
 
     def lock_at_revision(self) -> bool:
         """In a transaction: whether the runs are as they were when this object was loaded."""
-        rows = Campaign.with_hidden.select_for_update()
+        rows = Campaign.with_hidden.select_for_update(no_key=True)
         return rows.filter(pk=self.pk, revision=self.revision).exists()
 
     def set_analysis_model(self, config: ModelConfig | None) -> None:

@@ -76,7 +76,7 @@ ACTIONS = {"pause": pause, "resume": resume, "cancel": cancel}
 @contextmanager
 def _unfinished(campaign: Campaign) -> Iterator[None]:
     with transaction.atomic():
-        campaign.refresh_from_db(from_queryset=Campaign.objects.select_for_update())
+        campaign.refresh_from_db(from_queryset=Campaign.objects.select_for_update(no_key=True))
         if campaign.is_terminal:
             raise AlreadyEnded(_("The campaign has already ended."))
         yield

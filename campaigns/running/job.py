@@ -167,9 +167,9 @@ class Shift:
     def _end(self, status: CampaignStatus) -> None:
         campaign = self._campaign
         with self._lease.finish():
-            self._playback.save(update_fields=["error"])
             campaign.status = status
             campaign.save(update_fields=["status"])
+            self._playback.save(update_fields=["error"])
             mark_out_of_date(campaign)
             campaign.refresh_from_db()
             campaign_finished.send(

@@ -5,13 +5,12 @@ import re
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from config.vault import UNUSABLE
+
 
 class Kind(models.TextChoices):
     BAD_KEY = "bad_key", _("The provider refused the key. Check it in the configuration centre.")
-    STORED_KEY = (
-        "stored_key",
-        _("The stored key cannot be used: the host or the secret key changed. Type it again."),
-    )
+    STORED_KEY = ("stored_key", UNUSABLE)
     NO_BALANCE = "no_balance", _("The account has no balance or quota left. Top it up, then retry.")
     RATE_LIMIT = (
         "rate_limit",

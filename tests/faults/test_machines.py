@@ -6,6 +6,7 @@ import re
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import psycopg
@@ -179,3 +180,17 @@ def test_turns_return_to_the_process_where_their_agent_is_resident(machines, fir
     assert first.count("workspace_exchange WHERE state = 'done'") == 8
     # A process that is too busy to take its turn in time may lose it.
     assert sum(now != before for before, now in pairwise(places)) <= 2
+
+
+@pytest.mark.parametrize("action", ["cancel", "resume"])
+def test_steering_during_a_workers_write_is_no_deadlock(first, work, action):
+    first.serve()
+    campaign = work.campaign(1, start_at="2099-01-01T00:00:00+08:00")
+    with psycopg.connect(first.database_url) as worker, ThreadPoolExecutor() as requests:
+        # As a save does: progress, and a row whose campaign is checked at the commit.
+        worker.execute("UPDATE campaigns_playback SET lag_s = 1")
+        worker.execute("INSERT INTO campaigns_patternlabel VALUES (DEFAULT, 'k', 'l', 1)")
+        steering = requests.submit(first.call, "POST", f"/campaigns/{campaign}/{action}")
+        wait_until(lambda: first.count("pg_stat_activity WHERE wait_event_type = 'Lock'"))
+        worker.commit()
+        assert steering.result().status_code == 202

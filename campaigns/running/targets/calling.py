@@ -24,8 +24,7 @@ from config.addresses import is_intranet
 from config.errors import Refusal
 from config.outgoing import resolves_to_forbidden, without_key
 from config.text import one_line, shorten
-from config.vault import UnusableKey, unseal
-from modelconfigs.gateway.failures import Kind
+from config.vault import unseal
 from modelconfigs.gateway.replies import without_thinking
 
 PROTOCOLS: dict[str, type[Protocol]] = {
@@ -66,10 +65,7 @@ class Caller:
     """A session with one target, on one event loop."""
 
     def __init__(self, spec: TargetSpec, sealed_key: str) -> None:
-        try:
-            key = unseal(sealed_key, url=spec.base_url)
-        except UnusableKey:
-            raise Refusal(str(Kind.STORED_KEY.label)) from None
+        key = unseal(sealed_key, url=spec.base_url)
         self._spec, self._key = spec, key
         url = urlsplit(spec.base_url)
         self._host = url.hostname or ""

@@ -12,8 +12,6 @@ from analysis.workspace.models import Agent, Conversation
 from analysis.workspace.runners.agents.link import Launch
 from config.errors import Refusal
 from config.text import as_id
-from config.vault import UnusableKey
-from modelconfigs.gateway.failures import Kind
 
 _QWEN_ARGUMENTS: dict[str, list[str]] = {
     Agent.Kind.ACP: ["--acp"],
@@ -64,14 +62,10 @@ def launch_for(agent: Agent, conversation: Conversation) -> Launch:
     if model := agent.model:
         if not model.enabled:
             raise Refusal(_("“%s” is not an enabled chat model.") % model.name)
-        try:
-            key = model.key() or "none"
-        except UnusableKey:
-            raise Refusal(str(Kind.STORED_KEY.label)) from None
         environment |= {
             "OPENAI_BASE_URL": model.url,
             "OPENAI_MODEL": model.model,
-            "OPENAI_API_KEY": key,
+            "OPENAI_API_KEY": model.key() or "none",
         }
     if agent.preset == Agent.Preset.QWEN:
         command += _QWEN_ARGUMENTS[agent.kind]

@@ -58,7 +58,7 @@ class AgentRunner:
         if fault := self.fault():
             raise Refusal(fault)
         launch, inbox = launch_for(self.agent, box.conversation), Inbox()
-        key = self.agent.model.key() if self.agent.model else ""
+        key = launch.environment.get("OPENAI_API_KEY", "")
         work = self._start(exchange, box, launch, inbox)
         work.add_done_callback(lambda _done: inbox.put({"type": "ended"}))
         text = ""
