@@ -21,6 +21,16 @@ started = time.perf_counter()
 found = report.report_of(Campaign.objects.get())
 print(time.perf_counter() - started, len(found["patterns"]), len(found["shifts"]))
 """
+# Still running, with a report that is due: the worst moment for a poll.
+AS_IF_LIVE = """
+from django.utils.timezone import now
+from campaigns.models import Campaign, Playback, StoredReport
+Campaign.objects.update(status="running")
+times = dict.fromkeys(["clock_start", "real_start", "attended_at"], now())
+counts = dict.fromkeys(["planned_runs", "stored_runs"], 2_000_000)
+Playback.objects.create(campaign_id=1, target={}, pace={}, **times, **counts)
+StoredReport.objects.update(stale_at=now())
+"""
 
 
 def pages(product: Product, runs: int) -> dict[str, float]:
@@ -55,7 +65,9 @@ def pages(product: Product, runs: int) -> dict[str, float]:
             lambda: product.http.get(product.url + path, headers=headers).raise_for_status()
         )
 
-    return {name: timed(*request) for name, request in listed.items()}
+    times = {name: timed(*request) for name, request in listed.items()}
+    yanpan("shell", "-c", AS_IF_LIVE)
+    return times | {"live poll, in a rebuild": timed("/campaigns/1", "activity")}
 
 
 def importing(folder: Path, runs: int) -> None:

@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import F, Max
 from django.utils import timezone
 
-from campaigns.models import Campaign, PatternLabel, StoredReport
+from campaigns.models import Campaign, PatternLabel, Playback, StoredReport
 from config.database import is_outage
 from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
@@ -17,14 +17,14 @@ QUICK_RUNS = 20_000
 
 def stored_report(campaign: Campaign) -> StoredReport:
     """An up-to-date report, however long it takes."""
-    asked_at = timezone.now()
-    stored = _stored(campaign)
-    if _is_stale(stored) and campaign.is_terminal and _size(campaign) > QUICK_RUNS:
+    if (stored := _stored(campaign)) and not _is_stale(stored):
+        return stored
+    if campaign.is_terminal and _size(campaign) > QUICK_RUNS:
         # Through the job, so that readers who come together wait for one build.
         REPORT.submit(campaign.pk)
         REPORT.run_to_end(campaign.pk)
-        stored = _stored(campaign)
-    return stored if stored and (stored.stale_at or asked_at) >= asked_at else _build(campaign)
+        return _stored(campaign) or _build(campaign)
+    return _build(campaign)
 
 
 def report_at_hand(campaign: Campaign) -> StoredReport | None:
@@ -57,7 +57,11 @@ def _stored(campaign: Campaign) -> StoredReport | None:
 
 
 def _is_stale(stored: StoredReport | None) -> bool:
-    return stored is None or (stored.stale_at is not None and stored.stale_at < timezone.now())
+    if stored is None or stored.stale_at is None or stored.stale_at > timezone.now():
+        return stored is None
+    # Between slots, or paused, nothing comes in.
+    unchanged = Playback.objects.filter(pk=stored.campaign_id, stored_runs=stored.summary["runs"])
+    return not unchanged.exists()
 
 
 def _size(campaign: Campaign) -> int:
