@@ -70,7 +70,7 @@ class AnalysisFailure(Exception):
 
     def __str__(self) -> str:
         if self.kind in _OWN_CAUSES:
-            return self.detail or str(_OWN_CAUSES[self.kind])
+            return str(_(self.detail) if self.detail else _OWN_CAUSES[self.kind])
         cause = _MODEL_GONE if self.kind == MODEL_GONE else Kind(self.kind).label
         blame = _("Data fault: %s") if self.fault == "data" else _("Model fault: %s")
         place = _("scenario “%s”") % self.scenario if self.scenario else ""

@@ -41,7 +41,7 @@ class Activity:
     def outage(self) -> str:
         """Why runs cannot be stored just now."""
         job = PLAY.row(self.campaign.pk).first() if self.is_busy else None
-        return job.outage if job else ""
+        return job.outage_text if job else ""
 
     @property
     def phase(self) -> str:

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
 from django.db.models import FloatField, Func, Model
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from config.text import one_line, shorten
 
@@ -32,6 +33,12 @@ _PASSING = (
 
 def is_postgres() -> bool:
     return connection.vendor == "postgresql"
+
+
+def whereabouts() -> str:
+    """The database in use, in words that hold no password."""
+    host, port, name = (connection.settings_dict[key] for key in ("HOST", "PORT", "NAME"))
+    return f"postgresql://{host}:{port or 5432}/{name}" if is_postgres() else str(name)
 
 
 def postgres_address() -> dict[str, Any]:
@@ -57,9 +64,17 @@ def is_outage(error: BaseException | None) -> bool:
     return is_full(error) or isinstance(error, OperationalError | InterfaceError)
 
 
-def cause_of(error: BaseException) -> str:
+def outage_notice(error: BaseException) -> str:
+    """For pages, and not yet translated. PostgreSQL's own words would name its host and user."""
     if is_full(error):
-        return _("The disk is full. Make room on it.")
+        return gettext_noop("The disk is full. Make room on it.")
+    return gettext_noop("The database could not be used. The server's log has the cause.")
+
+
+def cause_of(error: BaseException) -> str:
+    """For the terminal and the log."""
+    if is_full(error):
+        return _(outage_notice(error))
     return _("The database failed: %s") % shorten(one_line(str(error)), 300)
 
 

@@ -8,9 +8,11 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.utils.translation import gettext as _
 
 from config.accounts.roles import Role, assign_role
-from config.database import alone_in_database
+from config.database import alone_in_database, is_postgres
+from config.errors import Refusal
 from config.home import locked_private_file
 
 FIRST_ADMINISTRATOR = "admin"
@@ -26,6 +28,13 @@ def alone() -> Iterator[None]:
 def migrate() -> None:
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if (
+            is_postgres()
+            and connection.connection.info.parameter_status("server_encoding") != "UTF8"
+        ):
+            raise Refusal(
+                _("The database is not UTF-8. Make one with: createdb -E UTF8 -T template0")
+            )
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 

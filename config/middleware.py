@@ -1,7 +1,8 @@
 import json
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse
+from django.db import connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.cache import patch_cache_control, patch_vary_headers
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -10,6 +11,18 @@ CONTENT_SECURITY_POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
 )
+
+
+def health_check(get_response: Handler) -> Handler:
+    """Ahead of all else: a load balancer asks over plain HTTP, and by address."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path != "/healthz":
+            return get_response(request)
+        connection.ensure_connection()
+        return JsonResponse({"status": "ok"})
+
+    return middleware
 
 
 def page_headers(get_response: Handler) -> Handler:

@@ -58,6 +58,10 @@ class Job(models.Model):
     def __str__(self) -> str:
         return f"{self.kind} {self.subject_id}"
 
+    @property
+    def outage_text(self) -> str:
+        return str(_(self.outage)) if self.outage else ""
+
 
 class SecretMark(models.Model):
     """One row: a digest of the secret key that this database's servers and workers share."""

@@ -1,7 +1,5 @@
-import importlib.util
 import re
 from pathlib import Path
-from typing import cast
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import environ
@@ -9,6 +7,7 @@ import platformdirs
 import tzlocal
 from django.core.exceptions import ImproperlyConfigured
 
+from config.database_url import postgres_settings
 from config.home import create_home, stored_secret_key
 
 env = environ.Env()
@@ -38,10 +37,11 @@ if PUBLIC_URL:
 if PUBLIC_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, PUBLIC_URL.removeprefix("https://")
-    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = LANGUAGE_COOKIE_SECURE = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    # Joining browsers' preload lists is hard to undo, and is for the domain's owner to decide.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
 ALLOWED_HOSTS = LOOPBACK_HOSTS + NAMED_HOSTS
 
 INSTALLED_APPS = [
@@ -62,6 +62,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "config.middleware.health_check",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "config.middleware.page_headers",
@@ -115,21 +116,8 @@ if not DATABASE_URL:
             },
         }
     }
-elif DATABASE_URL.startswith(("postgres://", "postgresql://")):
-    if not importlib.util.find_spec("psycopg"):
-        raise ImproperlyConfigured("PostgreSQL needs its driver: pip install 'psycopg[binary]'")
-    DATABASES = {"default": env.db_url_config(DATABASE_URL)}
-    DATABASES["default"]["OPTIONS"] = {
-        "connect_timeout": 5,
-        # A process that freezes or vanishes in mid-write must not keep its locks from the rest.
-        "options": "-c idle_in_transaction_session_timeout=15s -c tcp_keepalives_idle=10 "
-        "-c tcp_keepalives_interval=2 -c tcp_keepalives_count=3",
-        # And a server that vanishes must not leave us waiting for its answer.
-        **{"keepalives_idle": 10, "keepalives_interval": 2, "keepalives_count": 3},
-        **cast(dict[str, object], DATABASES["default"].get("OPTIONS", {})),
-    }
 else:
-    raise ImproperlyConfigured("YANPAN_DATABASE_URL must start with postgresql://.")
+    DATABASES = {"default": postgres_settings(DATABASE_URL)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTHENTICATION_BACKENDS = ["config.accounts.roles.RoleBackend"]
@@ -179,7 +167,10 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {"outages": {"()": "config.log.BriefOutages"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["outages"]}
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}},
 }

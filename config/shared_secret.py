@@ -8,12 +8,20 @@ from config.errors import Refusal
 from config.models import SecretMark
 
 
-def require_shared_secret(*, replace: bool = False) -> None:
-    if not is_postgres():
-        return
-    digest = salted_hmac("yanpan.secret-mark", "", algorithm="sha256").hexdigest()
-    keep = SecretMark.objects.update_or_create if replace else SecretMark.objects.get_or_create
-    if keep(pk=1, defaults={"digest": digest})[0].digest != digest:
+def _digest() -> str:
+    return salted_hmac("yanpan.secret-mark", "", algorithm="sha256").hexdigest()
+
+
+def claim_secret(*, replace: bool = False) -> None:
+    """For servers, workers and whoever stores a key. The first to do so sets it for all."""
+    if is_postgres():
+        keep = SecretMark.objects.update_or_create if replace else SecretMark.objects.get_or_create
+        keep(pk=1, defaults={"digest": _digest()})
+        require_shared_secret()
+
+
+def require_shared_secret() -> None:
+    if is_postgres() and SecretMark.objects.exclude(digest=_digest()).exists():
         raise Refusal(
             _(
                 "This database is used with another secret key. Set YANPAN_SECRET_KEY to the "

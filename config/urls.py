@@ -13,7 +13,6 @@ urlpatterns = [
     path("", include("analysis.workspace.urls")),
     path("api/", api.urls),
     path("admin/", admin.site.urls),
-    path("healthz", views.health, name="health"),
     path("language", requires(None)(set_language), name="set_language"),
     path("sign-in", accounts.sign_in, name="sign-in"),
     path("sign-in/<str:token>", accounts.first_sign_in, name="first-sign-in"),

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from config.addresses import origin
 from config.errors import Refusal
+from config.shared_secret import claim_secret
 
 UNUSABLE = _(
     "The stored key cannot be used: the host or the secret key changed, or a backup left it "
@@ -29,7 +30,10 @@ def _cipher() -> Fernet:
 
 
 def seal(key: str, *, url: str) -> str:
-    return _cipher().encrypt(json.dumps([origin(url), key]).encode()).decode() if key else ""
+    if not key:
+        return ""
+    claim_secret()
+    return _cipher().encrypt(json.dumps([origin(url), key]).encode()).decode()
 
 
 def unseal(sealed: str, *, url: str) -> str:

@@ -1,19 +1,11 @@
 import sys
 
-from django.db import connection
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
-from config.accounts.roles import requires
 from config.api import error_response
-from config.database import cause_of, is_full, is_outage
-
-
-@requires(None)
-def health(request: HttpRequest) -> HttpResponse:
-    connection.ensure_connection()
-    return JsonResponse({"status": "ok"})
+from config.database import is_outage, outage_notice
 
 
 def _error(request: HttpRequest, message: str, status: int) -> HttpResponse:
@@ -38,9 +30,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     message, status = _("Yanpan broke. The server's log has the cause."), 500
     if (error := sys.exception()) and is_outage(error):
-        # A stranger may be asking, and PostgreSQL's own words name its host and user.
-        unreachable = _("The database cannot be used just now. The server's log has the cause.")
-        message, status = cause_of(error) if is_full(error) else unreachable, 503
+        message, status = _(outage_notice(error)), 503
     if request.path.startswith("/api/"):
         return error_response(message, status)
     # No template: it would query a database that may be the very thing that failed.

@@ -112,7 +112,7 @@ def _work(lease: Lease) -> None:
             if exchange.state == Exchange.State.WAITING:
                 last = _answer(exchange, lease)
             else:  # Starting again unasked would spend tokens twice.
-                cause = lease.job.outage or _("The server stopped during this answer.")
+                cause = lease.job.outage_text or _("The server stopped during this answer.")
                 last = {"type": "error", "message": cause}
         with lease.write():
             _end(exchange, last)

@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Iterable
 
 from cryptography.fernet import Fernet
+from django.apps import apps
 from django.db.models import Model
 from pydantic import BaseModel
 
@@ -25,6 +26,9 @@ _PASSING = {
     "config_signinattempt",
     "django_session",
 }
+# What a first start makes by itself: one administrator, and the model "builtin".
+_ROWS_WHEN_UNUSED = {"auth.User": 1, "modelconfigs.ModelConfig": 1}
+_USERS_APPS = ("campaigns", "analysis", "workspace")
 
 
 class Table(BaseModel):
@@ -38,14 +42,29 @@ class Manifest(BaseModel):
     format: int
     created_at: str
     migrations: list[tuple[str, str]]
+    # A digest of where the database is.
+    source: str
     tables: dict[str, Table] = {}
     # Both are empty unless keys are inside. The proof is an empty text under the passphrase.
     salt: str = ""
     proof: str = ""
 
+    @property
+    def campaigns(self) -> int:
+        return self.tables["campaigns_campaign"].rows
+
 
 def kept(models: Iterable[type[Model]]) -> dict[str, type[Model]]:
     return {m._meta.db_table: m for m in models if m._meta.db_table not in _PASSING}
+
+
+def holds_work() -> bool:
+    for model in kept(apps.get_models()).values():
+        allowed = 0 if model._meta.app_label in _USERS_APPS else None
+        allowed = _ROWS_WHEN_UNUSED.get(model._meta.label, allowed)
+        if allowed is not None and model._base_manager.all()[allowed:].exists():
+            return True
+    return False
 
 
 def member(table: str) -> str:

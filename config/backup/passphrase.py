@@ -3,6 +3,7 @@
 import getpass
 import os
 import sys
+from contextlib import suppress
 
 from django.utils.translation import gettext as _
 
@@ -19,6 +20,7 @@ def from_environment(variable: str) -> str:
 def from_terminal(prompt: str) -> str:
     if not sys.stdin.isatty():
         raise Refusal(_("There is no terminal to ask on. Use --passphrase-env."))
-    if passphrase := getpass.getpass(prompt):
-        return passphrase
+    with suppress(EOFError):
+        if passphrase := getpass.getpass(prompt):
+            return passphrase
     raise Refusal(_("The passphrase is empty."))

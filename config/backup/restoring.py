@@ -8,8 +8,6 @@ from graphlib import TopologicalSorter
 from typing import IO
 
 from cryptography.fernet import Fernet, InvalidToken
-from django.apps import apps
-from django.contrib.auth.models import User
 from django.db import IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
@@ -21,10 +19,7 @@ from config.backup.signals import restored
 from config.database import insert_rows, set_last_id
 from config.errors import Refusal
 from config.first_start import alone, migrate
-
-# What a first start makes by itself: one administrator, and the model "builtin".
-_ROWS_WHEN_UNUSED = {User._meta.label: 1, "modelconfigs.ModelConfig": 1}
-_USERS_APPS = ("campaigns", "analysis", "workspace")
+from config.shared_secret import claim_secret
 
 
 def restore_backup(file: IO[bytes], ask_passphrase: Callable[[], str]) -> archive.Manifest:
@@ -43,6 +38,8 @@ def restore_backup(file: IO[bytes], ask_passphrase: Callable[[], str]) -> archiv
             _("The file is damaged, or is no backup of Yanpan. Nothing was restored.")
         ) from None
     with transaction.atomic():
+        if cipher:
+            claim_secret()
         restored.send(None)
     return manifest
 
@@ -56,16 +53,13 @@ def _manifest(zipped: zipfile.ZipFile) -> archive.Manifest:
 
 
 def _require_unused() -> None:
-    for model in archive.kept(apps.get_models()).values():
-        allowed = 0 if model._meta.app_label in _USERS_APPS else None
-        allowed = _ROWS_WHEN_UNUSED.get(model._meta.label, allowed)
-        if allowed is not None and model._base_manager.all()[allowed:].exists():
-            raise Refusal(
-                _(
-                    "This database already holds data, and a restore never overwrites any. Set "
-                    "YANPAN_HOME to an empty folder, or YANPAN_DATABASE_URL to an empty database."
-                )
+    if archive.holds_work():
+        raise Refusal(
+            _(
+                "This database already holds data, and a restore never overwrites any. Set "
+                "YANPAN_HOME to an empty folder, or YANPAN_DATABASE_URL to an empty database."
             )
+        )
 
 
 def _cipher(manifest: archive.Manifest, passphrase: str) -> Fernet | None:

@@ -1,5 +1,6 @@
 """Writing an archive from one moment of the database, while others go on using it."""
 
+import hashlib
 import json
 import os
 import secrets
@@ -7,7 +8,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import IO
@@ -22,8 +23,9 @@ from django.utils.translation import gettext as _
 
 from config import vault
 from config.backup import archive
-from config.database import is_postgres, last_id
+from config.database import is_postgres, last_id, whereabouts
 from config.errors import Refusal
+from config.shared_secret import require_shared_secret
 
 BATCH = 500
 
@@ -31,8 +33,9 @@ BATCH = 500
 @dataclass
 class Keys:
     cipher: Fernet | None
-    kept: int = 0
-    left_out: int = 0
+    # As sealed here. Campaigns share their target's, and it counts once.
+    kept: set[str] = field(default_factory=set)
+    left_out: set[str] = field(default_factory=set)
 
     def for_archive(self, sealed: str) -> str:
         if not sealed:
@@ -40,20 +43,23 @@ class Keys:
         with suppress(vault.UnusableKey):
             if self.cipher:
                 resealed = vault.resealed(sealed, new=self.cipher)
-                self.kept += 1
+                self.kept.add(sealed)
                 return resealed
-        self.left_out += 1
+        self.left_out.add(sealed)
         return archive.KEY_LEFT_OUT
 
 
-def write_backup(path: Path, passphrase: str) -> Keys:
+def write_backup(path: Path, passphrase: str) -> tuple[archive.Manifest, Keys]:
     manifest = archive.Manifest(
         format=archive.FORMAT,
         created_at=timezone.localtime().isoformat(timespec="seconds"),
+        source=hashlib.sha256(whereabouts().encode()).hexdigest(),
         migrations=sorted(MigrationRecorder(connection).applied_migrations()),
     )
+    _require_replaceable(path, manifest.source)
     keys = Keys(None)
     if passphrase:
+        require_shared_secret()
         manifest.salt = secrets.token_hex(16)
         keys.cipher = archive.passphrase_cipher(passphrase, manifest.salt)
         manifest.proof = keys.cipher.encrypt(b"").decode()
@@ -66,11 +72,11 @@ def write_backup(path: Path, passphrase: str) -> Keys:
             with zipped.open(archive.member(table), "w", force_zip64=True) as lines:
                 manifest.tables[table] = _write_table(model, lines, keys)
         zipped.writestr(archive.MANIFEST, manifest.model_dump_json(indent=1))
-    return keys
+    return manifest, keys
 
 
 def _write_table(model: type[Model], lines: IO[bytes], keys: Keys) -> archive.Table:
-    columns = [str(field.column) for field in model._meta.concrete_fields]
+    columns = [str(each.column) for each in model._meta.concrete_fields]
     quote, count, sealed = connection.ops.quote_name, 0, archive.sealed_positions(columns)
     with connection.chunked_cursor() as cursor:
         cursor.execute(
@@ -110,8 +116,6 @@ def _one_moment() -> Iterator[None]:
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
     """Owner-only from its first byte, and under its name only once it is whole."""
-    if path.exists() and not _may_replace(path):
-        raise Refusal(_("%s exists, and is no backup. Choose another name.") % path)
     draft = None
     try:
         with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as file:
@@ -128,8 +132,18 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
             draft.unlink(missing_ok=True)
 
 
-def _may_replace(path: Path) -> bool:
-    if not zipfile.is_zipfile(path):
-        return path.is_file() and path.stat().st_size == 0
-    with zipfile.ZipFile(path) as zipped:
-        return archive.MANIFEST in zipped.namelist()
+def _require_replaceable(path: Path, source: str) -> None:
+    """A nightly job that has lost its settings must not put an empty backup over a good one."""
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return
+    try:
+        with zipfile.ZipFile(path) as zipped:
+            earlier = archive.Manifest.model_validate_json(zipped.read(archive.MANIFEST))
+    except (zipfile.BadZipFile, OSError, KeyError, ValueError):
+        raise Refusal(_("%s exists, and is no backup. Choose another name.") % path) from None
+    if earlier.source != source or (earlier.campaigns and not archive.holds_work()):
+        advice = _(
+            "%(file)s is a backup of other data than %(database)s holds. Check YANPAN_HOME and "
+            "YANPAN_DATABASE_URL, or choose another name."
+        )
+        raise Refusal(advice % {"file": path, "database": whereabouts()})

@@ -15,10 +15,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from config.database import cause_of, is_full, is_outage, patiently
+from config.database import cause_of, is_full, is_outage, outage_notice, patiently
 from config.jobs import queue
 from config.jobs.lease import Lease, LeaseLost
-from config.language import in_analysis_language
 from config.models import Job
 
 logger = logging.getLogger(__name__)
@@ -88,9 +87,10 @@ class JobKind:
         return True
 
     def _put_off(self, lease: Lease, error: Exception) -> None:
-        with in_analysis_language():
-            outage = cause_of(error) if is_outage(error) else ""
-        logger.error("%s will be tried again. %s", lease.job, outage, exc_info=not outage)
+        outage = outage_notice(error) if is_outage(error) else ""
+        logger.error(
+            "%s will be tried again. %s", lease.job, outage and cause_of(error), exc_info=not outage
+        )
         release = partial(
             lease.release,
             after=RETRY_DELAY * (5 if outage and lease.job.outage else 1),

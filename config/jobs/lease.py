@@ -74,7 +74,9 @@ class Lease:
             self._row().update(attempts=1, outage="")
 
     def why_given_up(self) -> str:
-        return self.job.outage or _("The worker stopped several times in a row. Check its log.")
+        return self.job.outage_text or _(
+            "The worker stopped several times in a row. Check its log."
+        )
 
     def is_held(self) -> bool:
         return self._row().exists()

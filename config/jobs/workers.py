@@ -16,6 +16,7 @@ from config.jobs import queue
 from config.jobs.dispatch import KINDS, JobKind
 from config.jobs.lease import hand_back_leases
 from config.models import Job
+from config.shared_secret import require_shared_secret
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ class _Workers:
     def start_woken(self) -> None:
         if not queue.waiting():
             return
+        require_shared_secret()  # It may have been replaced since this process started.
         self._running = [thread for thread in self._running if thread.is_alive()]
         load = len(self._running)
         if is_postgres():
@@ -87,7 +89,7 @@ class _Workers:
                 last_failure = ""
             except Exception as error:
                 if repr(error) != last_failure:  # An outage is said once, not twice a second.
-                    logger.warning("Workers cannot look for jobs: %r", error)
+                    logger.warning("Workers cannot take jobs: %r", error)
                 last_failure = repr(error)
                 connection.close()
                 self.stop.wait(SWEEP_SECONDS)

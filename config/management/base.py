@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 from config.database import cause_of, is_full
 from config.errors import Refusal
 from config.first_start import prepare
+from config.shared_secret import require_shared_secret
 from config.text import printable
 
 GATE_FAILED = 3
@@ -29,6 +30,7 @@ class Error(CommandError):
 class ProductCommand(BaseCommand):
     """Sets up the data folder first, and turns expected failures into one plain line."""
 
+    reads_keys = False
     requires_system_checks = []
     suppressed_base_arguments = {
         "--version",
@@ -47,6 +49,8 @@ class ProductCommand(BaseCommand):
         with translation.override(_terminal_language()):
             try:
                 prepare()
+                if self.reads_keys:
+                    require_shared_secret()
                 super().execute(*args, **options)
             except Refusal as refusal:
                 raise Error(printable(str(refusal))) from refusal

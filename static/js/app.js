@@ -2,16 +2,22 @@ import "./drawer.js";
 import { drawCharts } from "./charts.js";
 
 drawCharts();
-document.addEventListener("htmx:afterSettle", drawCharts);
+// At the swap too, or a live chart would be blank for a frame at each poll.
+for (const name of ["htmx:afterSwap", "htmx:afterSettle"]) document.addEventListener(name, drawCharts);
 
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   // A request that we aborted in favour of a newer one has neither outcome.
-  if (detail.successful || detail.failed) showFailure(!detail.successful);
+  if (detail.successful || detail.failed) showFailure(!detail.successful, detail.xhr);
 });
 document.addEventListener("htmx:sendError", () => showFailure(true));
 
-function showFailure(shown) {
-  document.getElementById("request-failed").hidden = !shown;
+function showFailure(shown, reply) {
+  const toast = document.getElementById("request-failed");
+  toast.dataset.usual ??= toast.textContent;
+  // Our own 503 is plain text that names the cause. A proxy's is a page.
+  const explained = reply?.status === 503 && reply.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  toast.textContent = explained ? reply.responseText : toast.dataset.usual;
+  toast.hidden = !shown;
 }
 
 document.addEventListener("click", ({ target }) => {

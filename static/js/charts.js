@@ -24,15 +24,17 @@ function draw(element) {
   const scheme = matchMedia("(prefers-color-scheme: dark)");
   paint();
   // Lets the print style sheet scale the drawing to the paper.
-  addEventListener("beforeprint", () => {
+  const fitPaper = () => {
     element.querySelector("svg")?.setAttribute("viewBox", `0 0 ${chart.getWidth()} ${chart.getHeight()}`);
-  });
+  };
+  addEventListener("beforeprint", fitPaper);
   scheme.addEventListener("change", paint);
   const observer = new ResizeObserver(() => {
     if (matchMedia("print").matches) return;
     element.querySelector("svg")?.removeAttribute("viewBox");
     if (element.isConnected) return chart.resize();
     observer.disconnect();
+    removeEventListener("beforeprint", fitPaper);
     scheme.removeEventListener("change", paint);
     chart.dispose();
   });

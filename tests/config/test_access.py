@@ -13,7 +13,7 @@ from tests.support.factories import PASSWORD, UserFactory, imported, run
 
 pytestmark = pytest.mark.usefixtures("database")
 
-PUBLIC = ("/healthz", "/language", "/sign-in", "/sign-out", "/api/docs", "/api/openapi.json")
+PUBLIC = ("/language", "/sign-in", "/sign-out", "/api/docs", "/api/openapi.json")
 ENGINEERS_FORMS = re.compile(
     r"^/(imports/|targets/(new|1|1/delete)$|(campaigns|scenarios)/.*"
     r"(?<!cases/)(import|new|edit|draft|rename|delete|again|judge|retest)$)"

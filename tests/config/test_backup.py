@@ -100,7 +100,7 @@ def test_with_no_passphrase_keys_stay_out_and_are_asked_for(busy, new_product, t
 
 
 def test_data_moves_to_postgresql_and_back(new_product, postgres, tmp_path):
-    first, file = new_product(""), tmp_path / "b"
+    first = new_product("")
     timed = [
         {**run, "started_at": f"2026-11-03T14:2{n}:05.12+08:00", "score": 0.1 * n}
         for n, run in enumerate(support_runs())
@@ -116,7 +116,7 @@ def test_data_moves_to_postgresql_and_back(new_product, postgres, tmp_path):
     with new_database(postgres.url) as url:
         source = first
         for moved in (new_product(url), new_product("")):
-            source.run("backup", file)
+            source.run("backup", file := source.home / "backup")
             assert moved.run("restore", file).returncode == 0
             moved.serve()
             assert exports(moved) == exports(first)
@@ -132,7 +132,9 @@ def test_bad_files_are_refused_and_nothing_is_lost(product, new_product, tmp_pat
     assert "不是备份" in product.run("backup", runs).stderr
     assert runs.read_bytes() == json_lines(support_runs())
     assert "无法写入" in product.run("backup", tmp_path / "no" / "b").stderr
-    product.run("backup", file)
+    for _ in range(2):
+        assert "活动：1" in product.run("backup", file).stdout
+    assert "YANPAN_HOME" in copy.run("backup", file).stderr
 
     def changed(name, change):
         return copy.run("restore", rewritten(file, tmp_path, {name: change})).stderr

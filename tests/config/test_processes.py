@@ -120,9 +120,25 @@ def test_behind_an_https_proxy_the_deployment_check_is_clean(product):
     product.serve("--port", port)
     assert product.url == "https://yanpan.example.com"
     direct, proxied = f"http://127.0.0.1:{port}", {"Host": "yanpan.example.com"}
-    assert product.http.get(f"{direct}/healthz").status_code == 200
+    assert (
+        product.http.get(f"{direct}/healthz", headers={"Host": "balancer.test"}).status_code == 200
+    )
     assert product.http.get(direct).headers["Location"] == "https://yanpan.example.com/"
     link = product.link.replace(product.url, direct)
     signed_in = product.http.get(link, headers=proxied | {"X-Forwarded-Proto": "https"})
     assert all("Secure" in cookie for cookie in signed_in.headers.get_list("Set-Cookie"))
     assert "yanpan_session" in signed_in.cookies
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "u:SECRET/rd@127.0.0.1/d",
+        "u:SECRET?x@127.0.0.1/d",
+        "u:p@SECRET/w#rd@127.0.0.1/d",
+        "u:SECRET@127.0.0.1",
+    ],
+)
+def test_a_database_url_that_cannot_be_read_is_refused_and_not_repeated(new_product, rest):
+    errors = new_product(f"postgresql://{rest}").run("list_campaigns").stderr
+    assert ("%2F" in errors, "SECRET" in errors, len(errors.splitlines())) == (True, False, 1)

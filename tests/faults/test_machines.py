@@ -34,15 +34,28 @@ def test_machines_that_start_together_set_the_database_up_once(machines):
     assert machines().count("auth_user") == 1
 
 
-def test_a_machine_with_another_secret_key_is_refused(machines, first):
+def test_a_machine_with_another_secret_key_is_refused(machines, first, target, server, tmp_path):
     first.worker()
     stranger = machines()
     del stranger.env["YANPAN_SECRET_KEY"]
-    for command in (["worker"], ["serve", "--port", 0]):
+    stranger.env["KEY"] = "some-key"
+    for command in (
+        ["worker"],
+        ["serve", "--port", 0],
+        ["add_model", "m", "--base-url", server.url, "--model", "x", "--api-key-env", "KEY"],
+        ["run_campaign", "--resume", 1],
+        ["backup", tmp_path / "b", "--passphrase-env", "KEY"],
+    ):
         done = stranger.run(*command)
-        assert (done.returncode, "YANPAN_SECRET_KEY" in done.stderr) == (1, True)
+        assert (done.returncode, "YANPAN_SECRET_KEY" in done.stderr) == (1, True), command
+
+    # The worker that is left with the old key could only fail this work, so it takes none.
     stranger.serve("--new-secret")
-    assert first.run("worker").returncode == 1
+    work = Work(stranger, target, server)
+    for _ in range(4):
+        work.campaign(60)
+    work.settle()
+    work.assert_each_case_passed_once()
 
 
 def test_work_spreads_and_a_survivor_takes_over(machines, first, work, target):

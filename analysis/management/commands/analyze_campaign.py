@@ -25,6 +25,7 @@ from modelconfigs.models import ModelConfig
 
 class Command(ProductCommand):
     help = "Analyse a finished campaign, and print the analysis."
+    reads_keys = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("id")

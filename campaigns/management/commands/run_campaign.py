@@ -35,6 +35,7 @@ def rate(text: str) -> float:
 
 class Command(ProductCommand):
     help = "Run a campaign file against its target, to the end."
+    reads_keys = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         what = parser.add_mutually_exclusive_group(required=True)

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from config.backup.passphrase import from_environment, from_terminal
 from config.backup.writing import write_backup
+from config.database import whereabouts
 from config.errors import Refusal
 from config.management.base import ProductCommand
 
@@ -14,24 +15,27 @@ class Command(ProductCommand):
     help = "Write all data to one owner-only archive. The server may keep running."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path)
-        add = parser.add_mutually_exclusive_group().add_argument
+        add = parser.add_argument
+        add("file", type=Path)
         add("--with-keys", action="store_true", help="ask for a passphrase, and put the keys in")
         add("--passphrase-env", metavar="VAR", help="the same, with the passphrase from VAR")
 
     def handle(self, *, file: Path, with_keys: bool, passphrase_env: str, **_kw: Any) -> None:
         passphrase = from_environment(passphrase_env) if passphrase_env else ""
-        if with_keys:
+        if with_keys and not passphrase:
             passphrase = from_terminal(_("Passphrase: "))
             if passphrase != from_terminal(_("The same again: ")):
                 raise Refusal(_("The two passphrases differ."))
-        keys = write_backup(file, passphrase)
-        self.stdout.write(str(file))
+        manifest, keys = write_backup(file, passphrase)
+        names = {"database": whereabouts(), "file": file, "count": manifest.campaigns}
+        self.stdout.write(_("Backed up %(database)s to %(file)s. Campaigns: %(count)d.") % names)
         if keys.kept:
-            self.tell(_("Stored keys under the passphrase: %d.") % keys.kept)
+            self.tell(_("Stored keys under the passphrase: %d.") % len(keys.kept))
         if keys.left_out and passphrase:
-            self.tell(_("Stored keys that cannot be read, and were left out: %d.") % keys.left_out)
+            self.tell(
+                _("Stored keys that cannot be read, and were left out: %d.") % len(keys.left_out)
+            )
         elif keys.left_out:
             self.tell(
-                _("Stored keys left out: %d. To put them in, use --with-keys.") % keys.left_out
+                _("Stored keys left out: %d. To put them in, use --with-keys.") % len(keys.left_out)
             )

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from config.backup.passphrase import from_environment, from_terminal
 from config.backup.restoring import restore_backup
+from config.database import whereabouts
 from config.errors import Refusal
 from config.management.base import ProductCommand, opened
 
@@ -30,7 +31,14 @@ class Command(ProductCommand):
 
         with opened(file) as content:
             manifest = restore_backup(content, passphrase)
-        self.stdout.write(_("Restored the backup of %s.") % manifest.created_at)
-        self.tell(_("Campaigns that were under way are paused."))
+        names = {
+            "time": manifest.created_at,
+            "database": whereabouts(),
+            "count": manifest.campaigns,
+        }
+        self.stdout.write(
+            _("Restored the backup of %(time)s into %(database)s. Campaigns: %(count)d.") % names
+        )
+        self.tell(_("Any campaign that was under way is paused."))
         if without_keys or not manifest.proof:
             self.tell(_("No keys were restored. Type those of models and targets again."))

@@ -13,7 +13,7 @@ from config.accounts.first_sign_in import one_time_path
 from config.errors import Refusal
 from config.jobs.stopping import stop_signal
 from config.management.base import ProductCommand
-from config.shared_secret import require_shared_secret
+from config.shared_secret import claim_secret
 
 GRACE_SECONDS = 2
 
@@ -41,7 +41,7 @@ class Command(ProductCommand):
         from config.asgi import application
         from config.jobs.workers import running_workers
 
-        require_shared_secret(replace=new_secret)
+        claim_secret(replace=new_secret)
         stop, listener = stop_signal(), listen(host, port)
         name = f"[{host}]" if ":" in host else host
         if name not in settings.LOOPBACK_HOSTS and not settings.NAMED_HOSTS:

@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 
 from config.jobs.stopping import stop_signal
 from config.management.base import ProductCommand
-from config.shared_secret import require_shared_secret
+from config.shared_secret import claim_secret
 
 
 class Command(ProductCommand):
@@ -13,7 +13,7 @@ class Command(ProductCommand):
     def handle(self, **options: Any) -> None:
         from config.jobs.workers import running_workers
 
-        require_shared_secret()
+        claim_secret()
         stop = stop_signal()
         with running_workers():
             self.tell(_("The workers are running."))

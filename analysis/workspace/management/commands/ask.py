@@ -19,6 +19,7 @@ from config.text import as_id, printable
 
 class Command(ProductCommand):
     help = "Ask the workspace one question, as the first administrator."
+    reads_keys = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("question")
