@@ -32,7 +32,10 @@ def _give_up(lease: Lease) -> None:
         Shift(lease).fail(lease.why_given_up())
 
 
-PLAY = JobKind("campaign", work=_work, give_up=_give_up, threads=64, outlasts_outages=True)
+# More attempts than other jobs, since a campaign that fails cannot be taken up again.
+PLAY = JobKind(
+    "campaign", work=_work, give_up=_give_up, threads=64, outlasts_outages=True, max_attempts=12
+)
 
 
 def pause(campaign: Campaign) -> None:

@@ -1,6 +1,6 @@
 """Submitting and running jobs.
 
-A job runs at least once, and again after a crash, up to MAX_ATTEMPTS. Only the holder of its
+A job runs at least once, and again after a crash, up to a limit. Only the holder of its
 lease can write, so its results are stored at most once.
 """
 
@@ -39,6 +39,7 @@ class JobKind:
     threads: int
     # For work that is cheap to take up again: it waits for storage, however long that takes.
     outlasts_outages: bool = False
+    max_attempts: int = MAX_ATTEMPTS
 
     def __post_init__(self) -> None:
         KINDS[self.name] = self
@@ -77,7 +78,7 @@ class JobKind:
             return False
         try:
             with lease.kept_alive():
-                (self.work if lease.job.attempts <= MAX_ATTEMPTS else self.give_up)(lease)
+                (self.work if lease.job.attempts <= self.max_attempts else self.give_up)(lease)
         except LeaseLost:
             logger.info("%s was cancelled or taken over", lease.job)
         except Exception as error:
