@@ -1,7 +1,6 @@
 """The one shape in which a run enters the database, whatever its source."""
 
 import json
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -42,8 +41,10 @@ def _json_text(value: Any) -> Any:
 
 def _moment(value: Any) -> Any:
     if isinstance(value, str):
-        with suppress(ValueError):
+        try:
             value = datetime.fromisoformat(value.strip().replace("/", "-"))
+        except ValueError:
+            value = None
     elif isinstance(value, int | float) and 1e9 <= value < 1e13:
         value = datetime.fromtimestamp(value if value < 1e11 else value / 1000, UTC)
     if not isinstance(value, datetime) or not 1970 <= value.year <= 2200:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from campaigns.importing.flat.columns import FIELD_OF
 from campaigns.importing.reading import Reading
@@ -33,10 +33,11 @@ def recognises(source: Source, reading: Reading) -> bool:
 
 
 def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
+    validate = TypeAdapter(RunRecord).validator.validate_python
     for number, line in source.lines():
         fields = parse_json(line, first_line=number)
         try:
-            yield RunRecord.model_validate(_tidied(fields) if isinstance(fields, dict) else fields)
+            yield validate(_tidied(fields) if isinstance(fields, dict) else fields)
         except ValidationError as error:
             raise at_line(number, describe(error)) from None
 

@@ -11,6 +11,7 @@ from typing import IO, Any, Literal
 import charset_normalizer
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from config.errors import Refusal
 from config.text import shorten, storable
@@ -24,7 +25,6 @@ MAX_DOCUMENT_BYTES = 1024**3
 # Escapes that may decode to NUL or to half a surrogate pair.
 _RISKY_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 _NOT_BLANK = re.compile(r"\S")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 # NaN is how pandas and Python write a missing number.
 _DECODER = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else float(name))
 # The hook lets other threads run. Without it, a large document would stall the whole server.
@@ -110,8 +110,11 @@ class Source:
             for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
                 if len(line) == MAX_LINE_CHARACTERS:
                     raise at_line(number, _("It is longer than 64 million characters."))
-                if not line.isascii() and _UNDECODED.search(line):
-                    raise at_line(number, _("It is not valid text. Save the file as UTF-8."))
+                try:
+                    line.encode()  # Which refuses the escapes of bytes that were not decoded.
+                except UnicodeEncodeError:
+                    fault = _("It is not valid text. Save the file as UTF-8.")
+                    raise at_line(number, fault) from None
                 # Files that were joined with `cat` have a byte order mark at each joint.
                 yield line.lstrip("\ufeff")
         except UnicodeError:
@@ -138,6 +141,13 @@ class Source:
             raise Refusal(_("The file is not text in UTF-8, UTF-16 or GBK.")) from None
 
 
+def _value(text: str) -> Any:
+    try:
+        return from_json(text, allow_inf_nan=False)  # Twice as fast on a short line.
+    except (ValueError, TypeError):
+        return _DECODER.decode(text)  # Which also reads NaN, and says where a fault is.
+
+
 def _values(text: str) -> list[Any]:
     """Indented objects one after another, as json.dump in a loop writes them."""
     values, position = [], 0
@@ -149,7 +159,7 @@ def _values(text: str) -> list[Any]:
 
 def parse_json(text: str, *, first_line: int, several: bool = False) -> Any:
     try:
-        values = _values(text) if several else [_DECODER.decode(text)]
+        values = _values(text) if several else [_value(text)]
         value = values[0] if len(values) == 1 else values
         return storable(value) if _RISKY_ESCAPE.search(text) else value
     except json.JSONDecodeError as error:
