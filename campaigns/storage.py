@@ -10,11 +10,13 @@ from pydantic_core import to_json
 from campaigns.conversation import Message, split_turns
 from campaigns.models import Campaign, Case, Run, Scenario, Turn
 from campaigns.records import RunRecord, Timing
-from config.database import insert_rows, stored_time
+from config.database import insert_rows, refresh_statistics, stored_time
 from config.errors import Refusal
 from config.language import in_analysis_language
 
 MAX_SCENARIOS = 5000
+# With fewer than this, even a poor query plan is quick.
+NOTABLE_RUNS = 10_000
 _measures = attrgetter("latency_ms", "first_token_ms", "prompt_tokens", "completion_tokens")
 _UNTIMED = _measures(Timing())
 
@@ -30,7 +32,7 @@ TURN_COLUMNS = (
 
 class RunWriter:
     def __init__(self, campaign: Campaign) -> None:
-        self._campaign = campaign
+        self._campaign, self._highest = campaign, 0
         self._scenario_ids = dict(campaign.scenarios.values_list("name", "pk"))
         with in_analysis_language():
             self._unnamed_scenario = _("Ungrouped")
@@ -43,6 +45,7 @@ class RunWriter:
             Run, RUN_COLUMNS.split(), [self._run_row(number, record) for number, record in numbered]
         )
         numbers = [number for number, _record in numbered]
+        self._highest = max(self._highest, *numbers)
         stored = self._campaign.runs.filter(number__range=(min(numbers), max(numbers)))
         run_ids = dict(stored.values_list("number", "pk"))
         turns = [row for n, record in numbered for row in _turn_rows(run_ids[n], record)]
@@ -56,6 +59,11 @@ class RunWriter:
             [Case(scenario_id=key[0], name=key[1], goal=goal) for key, goal in cases.items()],
             ignore_conflicts=True,
         )
+
+    def finish(self) -> None:
+        """Call it after the last write, outside any transaction."""
+        if self._highest > NOTABLE_RUNS:
+            refresh_statistics(Run, Turn)
 
     def _run_row(self, number: int, record: RunRecord) -> tuple[Any, ...]:
         failure = record.failure

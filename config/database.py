@@ -180,3 +180,11 @@ def set_last_id(model: type[Model], value: int) -> None:
         else:
             cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
             cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, value])
+
+
+def refresh_statistics(*models: type[Model]) -> None:
+    """After many new rows. Until PostgreSQL has counted them, it may plan for a handful."""
+    if is_postgres():
+        tables = ", ".join(connection.ops.quote_name(model._meta.db_table) for model in models)
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {tables}")

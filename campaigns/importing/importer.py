@@ -113,6 +113,7 @@ def import_file(
                     writer.write(batch)
                     on_progress(batch[-1][0])
                 batch = list(islice(numbered, BATCH))
+            writer.finish()
             campaign.notes = reading.closing_notes(counted(campaign)["pass_rate"])
             with lease.finish():
                 campaign.hidden, campaign.source = False, reading.format

@@ -175,4 +175,5 @@ class Shift:
             campaign_finished.send(
                 Campaign, campaign=campaign, wants_analysis=self._schedule.pace.wants_analysis
             )
+        self._writer.finish()
         report_at_hand(campaign)

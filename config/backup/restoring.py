@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from config import vault
 from config.backup import archive
 from config.backup.signals import restored
-from config.database import insert_rows, set_last_id
+from config.database import insert_rows, refresh_statistics, set_last_id
 from config.errors import Refusal
 from config.first_start import alone, migrate
 from config.shared_secret import claim_secret
@@ -41,6 +41,7 @@ def restore_backup(file: IO[bytes], ask_passphrase: Callable[[], str]) -> archiv
         if cipher:
             claim_secret()
         restored.send(None)
+    refresh_statistics(*apps.get_models())
     return manifest
 
 
