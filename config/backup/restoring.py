@@ -8,6 +8,7 @@ from graphlib import TopologicalSorter
 from typing import IO
 
 from cryptography.fernet import Fernet, InvalidToken
+from django.apps import apps
 from django.db import IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
