@@ -29,6 +29,7 @@ def busy(product, target, server):
     product.sign_in()
     work.analyse(work.finished_campaign())
     work.settle()
+    work.reply_seconds = 0.4
     work.wait_for_runs(work.campaign(300))
     work.model_seconds = 5
     work.ask()

@@ -72,7 +72,7 @@ def test_sigterm_ends_a_busy_server_and_hands_its_leases_back(
     process = product.serve()
     product.sign_in()
     analysed = work.finished_campaign()
-    work.model_seconds = 20
+    work.model_seconds, work.reply_seconds = 20, 0.3
     campaign, conversation = work.campaign(400), work.ask()
     work.analyse(analysed)
     work.wait_for_runs(campaign)
@@ -90,7 +90,7 @@ def test_sigterm_ends_a_busy_server_and_hands_its_leases_back(
         record_property("sigterm", {"seconds": round(time.monotonic() - began, 1)})
 
     assert product.count("config_job WHERE holder <> '' OR attempts > 0") == 0
-    work.model_seconds = 0
+    work.model_seconds = work.reply_seconds = 0
     product.serve()
     work.settle()
     work.assert_each_case_passed_once()

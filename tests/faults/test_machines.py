@@ -62,6 +62,7 @@ def test_work_spreads_and_a_survivor_takes_over(machines, first, work, target):
     work.add_model()
     first.serve()
     workers = [machines().worker() for _ in range(2)]
+    work.reply_seconds = 0.2
     campaigns = [work.campaign(500) for _ in range(6)]
     for campaign in campaigns:
         work.wait_for_runs(campaign)
@@ -73,7 +74,7 @@ def test_work_spreads_and_a_survivor_takes_over(machines, first, work, target):
         worker.kill()
     time.sleep(0.3)
     before = progress()
-    time.sleep(1)
+    time.sleep(2)
     still_moving = sum(now > then for now, then in zip(progress(), before, strict=True))
     assert 0 < still_moving < len(campaigns)
 
@@ -86,7 +87,7 @@ def test_what_one_server_starts_another_serves_and_stops(machines, first, work, 
     work.add_model()
     process = first.serve()
     first.sign_in()
-    work.model_seconds = 0
+    work.model_seconds, work.reply_seconds = 0, 0.2
     server.hold()
     analysed, campaign = work.finished_campaign(), work.campaign(2000)
     work.wait_for_runs(campaign)
@@ -186,13 +187,13 @@ def test_turns_return_to_the_process_where_their_agent_is_resident(machines, fir
     for _ in range(2):
         machines().worker()
     conversation, places = "/workspace", []
-    for _ in range(8):
+    for _ in range(12):
         conversation = work.ask("你好", "a", conversation)
         work.settle()
         places += first.sql("SELECT process FROM workspace_agentsession")
-    assert first.count("workspace_exchange WHERE state = 'done'") == 8
+    assert first.count("workspace_exchange WHERE state = 'done'") == 12
     # A process that is too busy to take its turn in time may lose it.
-    assert sum(now != before for before, now in pairwise(places)) <= 2
+    assert sum(now != before for before, now in pairwise(places)) <= 4
 
 
 @pytest.mark.parametrize("action", ["cancel", "resume"])

@@ -25,6 +25,7 @@ def test_postgresql_restarts_in_mid_campaign(
     product = machines()
     work = Work(product, target, server)
     work.add_model()
+    work.reply_seconds = 0.2
     product.serve()
     analysed, campaign = work.finished_campaign(), work.campaign(400)
     cases = (case(f"题{n}") for n in range(400))
@@ -36,7 +37,9 @@ def test_postgresql_restarts_in_mid_campaign(
     work.analyse(analysed)
     work.upload(20_000)
 
+    assert product.count("campaigns_campaign WHERE status = 'running'") == 2
     postgres.stop(mode)
+    work.reply_seconds = 0
     try:
         for path in ("/healthz", "/api/campaigns"):
             reply = product.http.get(product.url + path, headers={"Authorization": "Bearer x"})
