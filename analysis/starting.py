@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import Any
 
-from django.db import Error, connection, transaction
+from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -19,6 +20,7 @@ from campaigns.models import Campaign, CampaignStatus
 from campaigns.running.judging import is_being_judged
 from campaigns.signals import campaign_awaited, campaign_deleted, campaign_finished
 from config.backup.signals import restored
+from config.database import poll
 from config.errors import Refusal
 from config.jobs.dispatch import JobKind
 from config.jobs.workers import workers_started
@@ -114,20 +116,17 @@ def stop_spending(campaign: Campaign, **kwargs: Any) -> None:
 
 @receiver(workers_started)
 def load_sdk_early(stop: threading.Event, **kwargs: Any) -> None:
-    """It takes half a second and 30 MiB, so it loads once there is a model, and before its use."""
+    """It is slow to import and large, so it loads once there is a model, and before its use."""
+    done = threading.Event()
 
-    def load() -> None:
-        has_model = False
-        while not has_model and not stop.wait(0.5):
-            try:
-                has_model = ModelConfig.objects.real_chat_models().exists()
-            except Error:
-                connection.close()
-        connection.close()
-        if has_model:
+    def look() -> None:
+        if stop.is_set():
+            done.set()
+        elif ModelConfig.objects.real_chat_models().exists():
+            done.set()
             import_module("analysis.stages")
 
-    threading.Thread(target=load, daemon=True).start()
+    threading.Thread(target=partial(poll, look, every=0.5, until=done), daemon=True).start()
 
 
 @receiver(restored)

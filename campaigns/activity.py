@@ -6,7 +6,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.models import Campaign, CampaignStatus, Judging, Playback
+from campaigns.models import Campaign, Judging, Playback
+from campaigns.models.campaign import UNDER_WAY
 from campaigns.running.control import PLAY
 from config.templatetags.formats import duration
 
@@ -34,7 +35,7 @@ class Activity:
 
     @property
     def is_busy(self) -> bool:
-        playing = self.campaign.status in (CampaignStatus.PLANNED, CampaignStatus.RUNNING)
+        playing = self.campaign.status in UNDER_WAY
         return playing or self.is_cancelling or bool(self.judging and self.judging.active)
 
     @cached_property

@@ -5,6 +5,7 @@ from typing import Any
 from django.dispatch import receiver
 
 from campaigns.models import Campaign, CampaignStatus, Judging
+from campaigns.models.campaign import UNDER_WAY
 from campaigns.removal import REMOVAL
 from campaigns.running.control import PLAY
 from config.backup.signals import restored
@@ -12,8 +13,7 @@ from config.backup.signals import restored
 
 @receiver(restored)
 def pause_everything(**kwargs: Any) -> None:
-    under_way = (CampaignStatus.PLANNED, CampaignStatus.RUNNING)
-    Campaign.objects.filter(status__in=under_way).update(status=CampaignStatus.PAUSED)
+    Campaign.objects.filter(status__in=UNDER_WAY).update(status=CampaignStatus.PAUSED)
     Judging.objects.update(active=False)
     paused = Campaign.objects.filter(status=CampaignStatus.PAUSED)
     for campaign in paused.filter(playback__cancel_requested=True):

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import Any, TypeVar
 
-from django.db import DatabaseError, InterfaceError, OperationalError, connection
+from django.db import DatabaseError, Error, InterfaceError, OperationalError, connection
 from django.db.models import FloatField, Func, Model
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
@@ -90,6 +91,16 @@ def patiently(step: Callable[[], Result], *, even_if_full: bool = False) -> Resu
                 raise
             connection.close()
             time.sleep(0.25)
+
+
+def poll(step: Callable[[], object], *, every: float, until: threading.Event) -> None:
+    """For a thread that only looks on, and so has no need to report an outage."""
+    while not until.wait(every):
+        try:
+            step()
+        except Error:
+            connection.close()
+    connection.close()
 
 
 @contextmanager

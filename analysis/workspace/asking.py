@@ -6,8 +6,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 
-from django.db import Error, connection, transaction
+from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
@@ -16,7 +17,7 @@ from analysis.workspace import events
 from analysis.workspace.models import Agent, AgentSession, Conversation, Event, Exchange
 from analysis.workspace.runners.registry import runner_named
 from config.backup.signals import restored
-from config.database import is_outage
+from config.database import is_outage, poll
 from config.errors import Refusal
 from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease, LeaseLost
@@ -79,11 +80,8 @@ def _stop(exchange: Exchange) -> None:
 
 @transaction.atomic
 def answer_permission(conversation: Conversation, request_id: str, *, allowed: bool) -> None:
-    if (
-        exchange := conversation.exchanges.select_for_update(no_key=True)
-        .filter(ended_at=None)
-        .first()
-    ):
+    locked = conversation.exchanges.select_for_update(no_key=True)
+    if exchange := locked.filter(ended_at=None).first():
         events.store(exchange, events.permission_answer(request_id[:40], allowed=allowed))
 
 
@@ -156,16 +154,11 @@ def _watching(lease: Lease) -> Iterator[threading.Event]:
     """The heartbeat is too slow for Stop."""
     ended = threading.Event()
 
-    def watch() -> None:
-        while not ended.wait(0.25):
-            try:
-                if not lease.is_held():
-                    ended.set()
-            except Error:
-                connection.close()
-        connection.close()
+    def look() -> None:
+        if not lease.is_held():
+            ended.set()
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=partial(poll, look, every=0.25, until=ended), daemon=True).start()
     try:
         yield ended
     finally:

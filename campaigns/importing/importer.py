@@ -114,7 +114,7 @@ def import_file(
                     on_progress(batch[-1][0])
                 batch = list(islice(numbered, BATCH))
             writer.finish()
-            campaign.notes = reading.closing_notes(counted(campaign)["pass_rate"])
+            campaign.notes = reading.closing_notes(lambda: counted(campaign)["pass_rate"])
             with lease.finish():
                 campaign.hidden, campaign.source = False, reading.format
                 campaign.save(update_fields=["hidden", "source", "notes"])

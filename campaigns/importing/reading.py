@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -99,10 +99,12 @@ class Reading:
             )
             self.notes.append(message % {"count": counts.total(), "values": values})
 
-    def closing_notes(self, our_rate: float | None) -> list[str]:
-        if self.own_rate is None or (
-            our_rate is not None and abs(our_rate - self.own_rate[0]) < 5e-4
-        ):
+    def closing_notes(self, count_our_rate: Callable[[], float | None]) -> list[str]:
+        """Our rate is counted only for a file that states one of its own."""
+        if self.own_rate is None:
+            return self.notes
+        our_rate = count_our_rate()
+        if our_rate is not None and abs(our_rate - self.own_rate[0]) < 5e-4:
             return self.notes
         rates = {
             "own": percent(self.own_rate[0]),

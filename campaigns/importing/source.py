@@ -143,7 +143,7 @@ class Source:
 
 def _value(text: str) -> Any:
     try:
-        return from_json(text, allow_inf_nan=False)  # Twice as fast on a short line.
+        return from_json(text, allow_inf_nan=False)  # Quicker on a short line.
     except (ValueError, TypeError):
         return _DECODER.decode(text)  # Which also reads NaN, and says where a fault is.
 

@@ -18,6 +18,7 @@ class CampaignStatus(models.TextChoices):
     CANCELLED = "cancelled", _("Cancelled")
 
 
+UNDER_WAY = (CampaignStatus.PLANNED, CampaignStatus.RUNNING)
 TERMINAL = (CampaignStatus.COMPLETED, CampaignStatus.FAILED, CampaignStatus.CANCELLED)
 
 

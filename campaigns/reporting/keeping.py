@@ -5,6 +5,7 @@ from django.db.models import F, Max
 from django.utils import timezone
 
 from campaigns.models import Campaign, PatternLabel, Playback, StoredReport
+from campaigns.running.judging import is_being_judged
 from config.database import is_outage
 from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
@@ -36,8 +37,7 @@ def report_at_hand(campaign: Campaign) -> StoredReport | None:
         if _size(campaign) <= (QUICK_RUNS // 10 if stored else QUICK_RUNS):
             return _build(campaign)
         # Judging changes runs all the time, so a long build would be out of date at its end.
-        is_judged = hasattr(campaign, "judging") and campaign.judging.active
-        if not is_judged and not REPORT.row(campaign.pk).exists():
+        if not is_being_judged(campaign) and not REPORT.row(campaign.pk).exists():
             REPORT.submit(campaign.pk)
     except Exception as error:
         if not is_outage(error):  # A full disk must not close the pages that could clear it.

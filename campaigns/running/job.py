@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from campaigns.models import Campaign, CampaignStatus, Playback
+from campaigns.models.campaign import UNDER_WAY
 from campaigns.records import RunRecord
 from campaigns.reporting.keeping import mark_out_of_date, report_at_hand
 from campaigns.running.control import PLAY
@@ -60,7 +61,7 @@ class Shift:
             pk=self._playback.pk,
             cancel_requested=False,
             campaign__hidden=False,
-            campaign__status__in=(CampaignStatus.PLANNED, CampaignStatus.RUNNING),
+            campaign__status__in=UNDER_WAY,
         )
         return wanted.exists()
 

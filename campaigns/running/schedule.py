@@ -31,7 +31,7 @@ class PlannedCase:
     scenario: str
     models: dict[str, dict[str, Any]]
     name: str
-    # A CaseSpec as JSON, in a twentieth of the memory that it takes once parsed.
+    # A CaseSpec as JSON, which takes far less memory than a parsed one.
     text: str
 
     @property

@@ -10,6 +10,7 @@ from django_htmx.http import reswap, retarget
 
 from campaigns.activity import Activity
 from campaigns.models import Campaign, CampaignStatus
+from campaigns.models.campaign import UNDER_WAY
 from campaigns.reporting.exports import EXPORTS
 from campaigns.reporting.keeping import report_at_hand
 from campaigns.reporting.report import Report, report_for_page, worst_first
@@ -100,10 +101,7 @@ def _list_context(request: HttpRequest) -> dict[str, Any]:
     imported = Campaign.objects.exclude(source="").order_by("source")
     return {
         "page": page,
-        "has_live": any(
-            row.status in (CampaignStatus.PLANNED, CampaignStatus.RUNNING) or not row.figures
-            for row in rows
-        ),
+        "has_live": any(row.status in UNDER_WAY or not row.figures for row in rows),
         "statuses": CampaignStatus.choices,
         "sources": imported.values_list("source", flat=True).distinct(),
         "is_filtered": bool(search or status or source),

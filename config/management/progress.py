@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from django.db import Error, connection
 from django.utils import translation
 
+from config.database import poll
 from config.text import printable
 
 LOGGED_STEPS = 10
@@ -26,12 +26,7 @@ def showing_progress(read: Callable[[], Progress]) -> Iterator[None]:
 
     def follow(show: Callable[[Progress], None]) -> None:
         with translation.override(language):
-            while not finished.wait(0.2):
-                try:
-                    show(read())
-                except Error:  # The work itself waits for the database, or says why not.
-                    connection.close()
-        connection.close()
+            poll(lambda: show(read()), every=0.2, until=finished)
 
     with _bar() if sys.stderr.isatty() else _lines() as show:
         show(read())
