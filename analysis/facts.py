@@ -9,7 +9,7 @@ from campaigns.conversation import steps_of
 from campaigns.models import Campaign, Run
 from campaigns.models.run import goals_of
 from campaigns.reporting.keeping import stored_report
-from campaigns.reporting.report import Report, heading, worst_first
+from campaigns.reporting.report import Report, whole_report, worst_first
 from config.personal_data import masked, masked_throughout
 
 
@@ -50,10 +50,7 @@ class Facts:
     @classmethod
     def of(cls, campaign: Campaign) -> "Facts":
         stored = stored_report(campaign)
-        return cls(
-            {"campaign": heading(campaign), "summary": stored.summary, **stored.sections},
-            stored.breakdown,
-        )
+        return cls(whole_report(campaign, stored), stored.breakdown)
 
     @cached_property
     def scenarios(self) -> list[dict[str, Any]]:
@@ -72,7 +69,7 @@ class Facts:
     @cached_property
     def patterns(self) -> dict[str, dict[str, Any]]:
         """By id, the harmful ones first and then the largest."""
-        return {p["id"]: p for p in sorted(self.report["patterns"], key=lambda p: not p["harmful"])}
+        return {pattern["id"]: pattern for pattern in self.report["patterns"]}
 
     def patterns_in(self, scenario_id: str) -> list[dict[str, Any]]:
         entries = self.breakdown.get(scenario_id, [])

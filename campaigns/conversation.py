@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from modelconfigs.gateway.thinking import split_thinking
+
 Message = dict[str, Any]
 
 INSTRUCTION_ROLES = ("system", "developer")
@@ -14,6 +16,7 @@ class TurnLike(Protocol):
     user: Any
     steps: Any
     reply: Any
+    thinking: Any
 
 
 @dataclass(slots=True)
@@ -22,6 +25,7 @@ class Exchange:
     user: str | None = None
     steps: list[Message] | None = None
     reply: str | None = None
+    thinking: str | None = None
 
 
 def split_turns(messages: Sequence[Message]) -> list[Exchange]:
@@ -37,6 +41,9 @@ def split_turns(messages: Sequence[Message]) -> list[Exchange]:
         elif role == "user":
             turns.append(Exchange(user=content or ""))
         else:
+            if role == "assistant":
+                message = _without_thinking(message, turn)
+                content = message.get("content")
             if turn.reply is not None:  # It was not the last word after all.
                 turn.steps = [*(turn.steps or ()), {"role": "assistant", "content": turn.reply}]
                 turn.reply = None
@@ -49,6 +56,17 @@ def split_turns(messages: Sequence[Message]) -> list[Exchange]:
     return turns
 
 
+def _without_thinking(message: Message, turn: Exchange) -> Message:
+    """Moves the message's thinking to the turn."""
+    said, thought = split_thinking(content := message.get("content") or "")
+    if said is content and "reasoning_content" not in message:
+        return message
+    thoughts = (turn.thinking, message.get("reasoning_content"), thought)
+    turn.thinking = "\n\n".join(filter(None, thoughts)) or None
+    kept = {key: value for key, value in message.items() if key != "reasoning_content"}
+    return kept | {"content": said} if content else kept
+
+
 def join_turns(turns: Iterable[TurnLike]) -> list[Message]:
     messages: list[Message] = []
     for turn in turns:
@@ -56,9 +74,13 @@ def join_turns(turns: Iterable[TurnLike]) -> list[Message]:
             messages.append({"role": "system", "content": turn.system})
         if turn.user is not None:
             messages.append({"role": "user", "content": turn.user})
-        messages += turn.steps or ()
+        answered = list(turn.steps or ())
         if turn.reply is not None:
-            messages.append({"role": "assistant", "content": turn.reply})
+            answered.append({"role": "assistant", "content": turn.reply})
+        if turn.thinking:
+            last = max(i for i, message in enumerate(answered) if message["role"] == "assistant")
+            answered[last] = {**answered[last], "reasoning_content": turn.thinking}
+        messages += answered
     return messages
 
 

@@ -4,6 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from campaigns.critical import critical_outcome
 from campaigns.models import Run
 from campaigns.reporting.keeping import mark_out_of_date
 from campaigns.vocabulary import FAILURES, RunStatus
@@ -54,4 +55,5 @@ def restore_verdict(run: Run) -> None:
 def _save(run: Run) -> None:
     mark_out_of_date(run.campaign)
     run.pattern_id = None
-    run.save(update_fields=[*_VERDICT, "overruled", "pattern_id"])
+    run.critical = critical_outcome(run.critical, run.status, run.checks)
+    run.save(update_fields=[*_VERDICT, "overruled", "pattern_id", "critical"])

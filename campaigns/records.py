@@ -82,6 +82,7 @@ class ToolCall(TypedDict):
 class ChatMessage(TypedDict):
     role: Word
     content: NotRequired[Annotated[str | Text | None, Field(union_mode="left_to_right")]]
+    reasoning_content: NotRequired[Text | None]
     name: NotRequired[str | None]
     tool_calls: NotRequired[list[ToolCall] | None]
     tool_call_id: NotRequired[str | None]
@@ -98,9 +99,13 @@ class CheckResult(BaseModel):
     # What a judge was asked, so that it can be asked again.
     rubric: str = ""
     reference: str = ""
+    critical: bool = False
 
     def as_data(self) -> dict[str, Any]:
-        return self.model_dump(exclude=None if self.rubric else {"rubric", "reference"})
+        data = {"name": self.name, "passed": self.passed, "reason": self.reason, "turn": self.turn}
+        if self.rubric:
+            data |= {"rubric": self.rubric, "reference": self.reference}
+        return data | {"critical": True} if self.critical else data
 
 
 class Timing(BaseModel):
@@ -146,6 +151,8 @@ class RunRecord(BaseModel):
     case: Name = ""
     goal: Text = ""
     variant: Name = ""
+    # It must pass. Where some of its checks are marked critical, only those must hold.
+    critical: bool = False
     score: Annotated[float, Field(ge=-1e12, le=1e12)] | None = None
     started_at: Moment | None = None
     latency_ms: Milliseconds | None = None

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from pydantic_core import to_json
 
 from campaigns.conversation import Message, split_turns
+from campaigns.critical import critical_outcome
 from campaigns.models import Campaign, Case, Run, Scenario, Turn
 from campaigns.records import RunRecord, Timing
 from config.database import insert_rows, refresh_statistics, stored_time
@@ -22,10 +23,10 @@ _UNTIMED = _measures(Timing())
 
 RUN_COLUMNS = (
     "campaign_id scenario_id number source_id case_name variant status score started_at "
-    "latency_ms reason checks failure_kind failure_label failure_turn overruled"
+    "latency_ms reason checks failure_kind failure_label failure_turn overruled critical"
 )
 TURN_COLUMNS = (
-    "run_id number system user steps reply latency_ms first_token_ms prompt_tokens "
+    "run_id number system user steps reply thinking latency_ms first_token_ms prompt_tokens "
     "completion_tokens"
 )
 
@@ -66,7 +67,8 @@ class RunWriter:
             refresh_statistics(Run, Turn)
 
     def _run_row(self, number: int, record: RunRecord) -> tuple[Any, ...]:
-        failure = record.failure
+        failure, checks = record.failure, [check.as_data() for check in record.checks]
+        critical = critical_outcome(record.critical, record.status, checks)
         return (
             self._campaign.pk,
             self._scenario_id(record),
@@ -79,9 +81,10 @@ class RunWriter:
             record.started_at and stored_time(record.started_at),
             record.latency_ms,
             record.reason,
-            _json([check.as_data() for check in record.checks]) if record.checks else None,
+            _json(checks),
             *((failure.kind.value, failure.label, failure.turn) if failure else ("", "", None)),
             record.overruled.model_dump_json() if record.overruled else None,
+            critical and critical.value,
         )
 
     def _scenario_id(self, record: RunRecord) -> int:
@@ -101,8 +104,9 @@ class RunWriter:
 def _turn_rows(run_id: int, record: RunRecord) -> Iterator[tuple[Any, ...]]:
     timings = record.timings
     for index, turn in enumerate(split_turns(cast(list[Message], record.messages))):
-        said = (run_id, index + 1, turn.system, turn.user, _json(turn.steps), turn.reply)
-        yield said + (_measures(timings[index]) if index < len(timings) else _UNTIMED)
+        said = (turn.system, turn.user, _json(turn.steps), turn.reply, turn.thinking)
+        measured = _measures(timings[index]) if index < len(timings) else _UNTIMED
+        yield (run_id, index + 1, *said, *measured)
 
 
 def _json(value: list[Any] | None) -> str | None:

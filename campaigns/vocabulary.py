@@ -29,3 +29,14 @@ class FailureKind(models.TextChoices):
     SLOW = "slow", _("Too slow")
     ERROR = "error", _("No answer")
     UNEXPLAINED = "unexplained", _("No reason given")
+
+
+class Critical(models.TextChoices):
+    """What became of the part of a run that was declared to hold every time."""
+
+    HELD = "held", _("Critical, held")
+    BROKEN = "broken", _("Critical, failed")
+    UNPROVEN = "unproven", _("Critical, no verdict")
+
+
+BREACHES = (Critical.BROKEN, Critical.UNPROVEN)

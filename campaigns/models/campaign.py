@@ -7,6 +7,7 @@ from config.text import as_id
 from modelconfigs.models import ModelConfig
 
 MAX_NAME_LENGTH = 200
+DEFAULT_PASS_GOAL = 0.9
 
 
 class CampaignStatus(models.TextChoices):
@@ -45,6 +46,8 @@ class Campaign(models.Model):
     analysis_model = models.ForeignKey(ModelConfig, models.SET_NULL, null=True, related_name="+")
     # Outlives the configuration, so that deleting it is no silent switch to the default.
     analysis_model_name = models.CharField(max_length=100, blank=True)
+    # The pass rate that counts as good enough.
+    pass_goal = models.FloatField(default=DEFAULT_PASS_GOAL)
     # Goes up whenever stored figures cease to hold.
     revision = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -30,6 +30,7 @@ class LibraryScenario(models.Model):
     # By name, as in a file. If the model goes, the campaign is refused and nothing stands in.
     judge_model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     generation_model = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    critical = models.BooleanField(default=False)
     archived = models.BooleanField(default=False)
 
     class Meta:
@@ -43,7 +44,7 @@ class LibraryScenario(models.Model):
 
     def as_data(self) -> dict[str, Any]:
         """As a campaign file would hold it, with the cases that are in use."""
-        keys = ("name", "description", "judge_model", "generation_model")
+        keys = ("name", "description", "critical", "judge_model", "generation_model")
         cases = [case.as_data() for case in self.cases.filter(state=LibraryCase.State.ACTIVE)]
         return {key: value for key in keys if (value := getattr(self, key))} | {"cases": cases}
 

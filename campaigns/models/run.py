@@ -5,7 +5,7 @@ from django.db import models
 from django.urls import reverse
 
 from campaigns.models.campaign import Campaign, Case, Scenario
-from campaigns.vocabulary import FailureKind, RunStatus
+from campaigns.vocabulary import Critical, FailureKind, RunStatus
 
 
 class Run(models.Model):
@@ -33,6 +33,8 @@ class Run(models.Model):
     # An Overruling. The fields above then hold the new verdict.
     overruled = models.JSONField(null=True)
     pattern_id = models.CharField(max_length=16, null=True)
+    # Null where nothing in it is critical. Set it again whenever the verdict changes.
+    critical = models.CharField(max_length=10, choices=Critical, null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["campaign", "number"], name="one_run_each")]
@@ -44,6 +46,11 @@ class Run(models.Model):
                 fields=["campaign", "pattern_id", "number"],
                 condition=models.Q(pattern_id__isnull=False),
                 name="run_by_pattern",
+            ),
+            models.Index(
+                fields=["campaign", "critical", "number"],
+                condition=models.Q(critical__isnull=False),
+                name="run_by_critical",
             ),
         ]
 
@@ -72,6 +79,8 @@ class Turn(models.Model):
     # OpenAI messages between the two: tool calls and their results.
     steps = models.JSONField(null=True)
     reply = models.TextField(null=True)
+    # What the agent thought and did not say. No check or judge sees it.
+    thinking = models.TextField(null=True)
     latency_ms = models.FloatField(null=True)
     first_token_ms = models.FloatField(null=True)
     prompt_tokens = models.PositiveIntegerField(null=True)

@@ -11,6 +11,7 @@ from django.db.models import Max, QuerySet
 
 from campaigns.models import Campaign, Run, StoredReport
 from campaigns.reporting import metrics
+from campaigns.reporting.critical_runs import critical_runs
 from campaigns.reporting.patterns import FailedRun, Pattern, find_patterns, typical
 from campaigns.reporting.shifts import find_shifts
 from campaigns.reporting.stability import stability
@@ -85,6 +86,7 @@ def failed_runs(runs: QuerySet[Run]) -> Iterator[FailedRun]:
         "reason",
         "failure_kind",
         "failure_label",
+        "critical",
     )
     rows = runs.filter(status__in=FAILURES).order_by("number").values_list(*fields)
     return map(FailedRun._make, rows.iterator(BATCH))
@@ -116,6 +118,7 @@ def build_report(campaign: Campaign) -> StoredReport:
         shift["pattern_ids"] = [patterns[index].id for index in shift.pop("patterns")]
     points = trend(outcomes)
     sections = {
+        "critical": critical_runs(runs),
         "scenarios": scenarios,
         "variants": [
             {"name": name, **metrics.figures(by_variant[index])}

@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from campaigns.reporting.metrics import Z_95, effective_size, wilson
+from campaigns.reporting.intervals import Z_95, rate_interval
 
 # For each case: its trials, and its hits.
 Tally = tuple[NDArray[np.int64], NDArray[np.int64]]
@@ -49,10 +49,7 @@ def paired(base: Tally, new: Tally) -> Difference:
 def unpaired(base: Tally, new: Tally) -> Difference:
     """Newcombe's interval, from the two Wilson intervals on effective sizes."""
     was, now = (float(hits.sum() / trials.sum()) for trials, hits in (base, new))
-    (was_low, was_high), (now_low, now_high) = (
-        wilson(was, effective_size(*base)),
-        wilson(now, effective_size(*new)),
-    )
+    (was_low, was_high), (now_low, now_high) = rate_interval(*base), rate_interval(*new)
     down, up = math.hypot(now - now_low, was_high - was), math.hypot(now_high - now, was - was_low)
     # With few cases, their variance is itself uncertain.
     freedom = max(min(len(base[0]), len(new[0])) - 1, 1)

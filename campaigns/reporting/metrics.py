@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from campaigns.reporting.intervals import rate_interval
 from campaigns.vocabulary import RunStatus
 
 Figures = dict[str, Any]
 
-Z_95 = 1.959963984540054
 MAX_K = 8
 STATUS_CODES = {status: code for code, status in enumerate(RunStatus.values)}
 PASSED, FAILED, ERRORED, UNSCORED, CANCELLED = range(5)
@@ -42,6 +42,8 @@ class Outcomes:
     runs: Runs
     # A row for each answered reply: its run's, with the reply's own latency.
     replies: Runs
+    # Whether these runs are part of a log with no verdicts, in which no part has a pass rate.
+    in_unjudged_log: bool = False
 
     @classmethod
     def of(cls, runs: Runs, timed_runs: ArrayLike = (), latencies: ArrayLike = ()) -> Self:
@@ -57,15 +59,36 @@ class Outcomes:
         """Grouped by a whole number. A group that has no runs is there when asked for, empty."""
         none = self.runs[:0]
         replies = dict(groups(self.replies, key(self.replies)))
+        unjudged = self.is_unjudged
         found = {
-            k: Outcomes(runs, replies.get(k, none)) for k, runs in groups(self.runs, key(self.runs))
+            k: Outcomes(runs, replies.get(k, none), unjudged)
+            for k, runs in groups(self.runs, key(self.runs))
         }
         return defaultdict(lambda: Outcomes(none, none), found)
 
+    @property
+    def counts(self) -> list[int]:
+        return np.bincount(self.runs["status"], minlength=len(STATUS_CODES)).tolist()
 
-def counted_figures(counts: list[int]) -> Figures:
+    @property
+    def is_unjudged(self) -> bool:
+        return self.in_unjudged_log or _is_unjudged(self.counts)
+
+    @property
+    def scored(self) -> Runs:
+        """The runs that count for the pass rate."""
+        return self.runs[:0] if self.is_unjudged else self.runs[self.runs["status"] <= ERRORED]
+
+
+def _is_unjudged(counts: list[int]) -> bool:
+    """Its errors alone would make a pass rate of 0%, whatever the answers were like."""
+    return bool(counts[UNSCORED]) and not (counts[PASSED] or counts[FAILED])
+
+
+def counted_figures(counts: list[int], *, unjudged: bool = False) -> Figures:
     """Those that follow from the number of runs with each status."""
-    scored, attempted = sum(counts[: ERRORED + 1]), sum(counts[:CANCELLED])
+    scored = 0 if unjudged or _is_unjudged(counts) else sum(counts[: ERRORED + 1])
+    attempted = sum(counts[:CANCELLED])
     return {
         "runs": sum(counts),
         **dict(zip(STATUS_CODES, counts, strict=True)),
@@ -76,10 +99,9 @@ def counted_figures(counts: list[int]) -> Figures:
 
 
 def figures(outcomes: Outcomes) -> Figures:
-    runs = outcomes.runs
-    scored = runs[runs["status"] <= ERRORED]
+    runs, scored = outcomes.runs, outcomes.scored
     return {
-        **counted_figures(np.bincount(runs["status"], minlength=len(STATUS_CODES)).tolist()),
+        **counted_figures(outcomes.counts, unjudged=outcomes.is_unjudged),
         "cases": len(np.unique(runs["case"])),
         "pass_rate_ci": _interval(scored, scored["status"] == PASSED),
         "availability_ci": _availability_interval(runs),
@@ -100,28 +122,6 @@ def groups(runs: NDArray[Any], keys: NDArray[Any]) -> Iterator[tuple[int, NDArra
         yield value, runs[members]
 
 
-def wilson(share: float, size: float) -> list[float]:
-    spread = Z_95**2 / size
-    centre = (share + spread / 2) / (1 + spread)
-    half = math.sqrt(share * (1 - share) * spread + spread**2 / 4) / (1 + spread)
-    return [0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half]
-
-
-def effective_size(trials: NDArray[np.int64], hits: NDArray[np.int64]) -> float:
-    """How many independent runs these repeated cases are worth.
-
-    It is the size at which a binomial has the variance seen between cases, held between the
-    number of runs (repeats tell as much as new cases) and of cases (repeats tell nothing).
-    """
-    runs, cases = int(trials.sum()), len(trials)
-    share = int(hits.sum()) / runs
-    fewest = runs**2 / int((trials**2).sum())
-    if cases == 1 or share in (0, 1):
-        return fewest
-    variance = math.fsum(((hits - share * trials) ** 2).tolist()) / runs**2 * cases / (cases - 1)
-    return min(max(share * (1 - share) / variance, fewest), runs) if variance else runs
-
-
 def tally(
     cases: NDArray[Any], hit: NDArray[np.bool_]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -131,9 +131,7 @@ def tally(
 
 
 def _interval(runs: Runs, hit: NDArray[np.bool_]) -> list[float] | None:
-    if not len(runs):
-        return None
-    return wilson(int(hit.sum()) / len(runs), effective_size(*tally(runs["case"], hit)))
+    return rate_interval(*tally(runs["case"], hit)) if len(runs) else None
 
 
 def _availability_interval(runs: Runs) -> list[float] | None:

@@ -11,16 +11,13 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from campaigns.reporting.wording import clauses, similarity
-from campaigns.reporting.wording.lexicon import is_harmful
-from campaigns.vocabulary import FailureKind, RunStatus
+from campaigns.vocabulary import Critical, FailureKind, RunStatus
 from config.text import one_line, shorten
 
 MAX_PATTERNS = 500
 LABEL_LENGTH = 120
 # Stock phrases are looked for among this many of the commonest reasons.
 STOCK_SAMPLE = 5000
-# Harmful wordings below this share of a pattern get one of their own, so that they are seen.
-HARM_MINORITY = 0.2
 
 _HTTP_STATUS = re.compile(
     r"(?:http|status|code|error|状态码|错误码|返回)\W{0,3}([45]\d\d)(?!\d)|^([45]\d\d) ", re.I
@@ -36,6 +33,7 @@ class FailedRun(NamedTuple):
     reason: str
     kind: str
     label: str
+    critical: str | None = None
 
 
 @dataclass
@@ -43,16 +41,25 @@ class Pattern:
     kind: str
     label: str
     runs: list[FailedRun]
+    # Its runs broke something that was declared critical. No wording ever makes it so.
     harmful: bool = False
 
     @cached_property
     def id(self) -> str:
         """From the content, so that a pattern keeps its id when the report is built again."""
-        return "p" + hashlib.sha256(f"{self.kind}:{self.label}".encode()).hexdigest()[:10]
+        content = f"{'critical ' * self.harmful}{self.kind}:{self.label}"
+        return "p" + hashlib.sha256(content.encode()).hexdigest()[:10]
 
 
 def find_patterns(failures: Iterable[FailedRun]) -> list[Pattern]:
-    """Every failure in exactly one pattern, the largest pattern first."""
+    """Every failure in exactly one pattern. Harmful patterns come first, then the largest."""
+    by_harm: dict[bool, list[FailedRun]] = {True: [], False: []}
+    for run in failures:
+        by_harm[run.critical == Critical.BROKEN].append(run)
+    return [p for harmful, runs in by_harm.items() for p in _ranked(_grouped(runs), harmful)]
+
+
+def _grouped(failures: list[FailedRun]) -> list[Pattern]:
     labelled: dict[tuple[str, str], list[FailedRun]] = defaultdict(list)
     worded: dict[tuple[str, str], list[FailedRun]] = defaultdict(list)
     for run in failures:
@@ -69,12 +76,10 @@ def find_patterns(failures: Iterable[FailedRun]) -> list[Pattern]:
         else:
             labelled[FailureKind.UNEXPLAINED.value, _("No reason given")].append(run)
 
-    found = [
-        Pattern(kind, label, runs, is_harmful(label)) for (kind, label), runs in labelled.items()
-    ]
+    found = [Pattern(kind, label, runs) for (kind, label), runs in labelled.items()]
     for (kind, _status), runs in worded.items():
         found += _by_wording(kind, runs)
-    return _ranked(found)
+    return found
 
 
 def _by_wording(kind: str, runs: list[FailedRun]) -> Iterator[Pattern]:
@@ -93,29 +98,18 @@ def _by_wording(kind: str, runs: list[FailedRun]) -> Iterator[Pattern]:
     cores = sorted(by_core, key=lambda core: (-len(by_core[core]), core))
     texts = [" ".join(core) for core in cores]
 
-    def pattern(members: list[int], *, harmful: bool, label: str = "") -> Pattern:
+    def pattern(members: list[int], label: str = "") -> Pattern:
         label = label or _label(
             *_most_typical([(cores[i], by_core[cores[i]]) for i in members[:50]])
         )
-        return Pattern(kind, label, [run for i in members for run in by_core[cores[i]]], harmful)
+        return Pattern(kind, label, [run for i in members for run in by_core[cores[i]]])
 
     groups = similarity.group(
         texts, [Counter(run.scenario_id for run in by_core[core]) for core in cores]
     )
-    strays = sorted(set(range(len(texts))).difference(*groups))
-    for members in [*groups, strays]:
-        harmful = [index for index in members if is_harmful(texts[index])]
-        others = sorted(set(members) - set(harmful))
-        sizes = [sum(len(by_core[cores[i]]) for i in part) for part in (harmful, members)]
-        is_minority = (
-            len(harmful) <= HARM_MINORITY * len(members) or sizes[0] <= HARM_MINORITY * sizes[1]
-        )
-        if members is not strays and not is_minority:
-            harmful, others = harmful + others, []
-        if harmful:
-            yield pattern(harmful, harmful=True)
-        if others:
-            yield pattern(others, harmful=False, label=_rare_label() if members is strays else "")
+    yield from map(pattern, groups)
+    if strays := sorted(set(range(len(texts))).difference(*groups)):
+        yield pattern(strays, _rare_label())
 
 
 def _most_typical(
@@ -155,14 +149,12 @@ def _rare_label() -> str:
     return _("Other reasons, each of them rare")
 
 
-def _ranked(found: list[Pattern]) -> list[Pattern]:
-    found.sort(key=lambda pattern: (not pattern.harmful, -len(pattern.runs)))
+def _ranked(found: list[Pattern], harmful: bool) -> list[Pattern]:
+    found.sort(key=lambda pattern: -len(pattern.runs))
     merged: dict[tuple[str, str], Pattern] = {}
     for rank, pattern in enumerate(found):
         label = shorten(pattern.label, LABEL_LENGTH) if rank < MAX_PATTERNS else _rare_label()
-        kept = merged.setdefault(
-            (pattern.kind, label), Pattern(pattern.kind, label, [], pattern.harmful)
-        )
+        kept = merged.setdefault((pattern.kind, label), Pattern(pattern.kind, label, [], harmful))
         kept.runs += pattern.runs
     for pattern in merged.values():
         pattern.runs.sort(key=lambda run: run.number)

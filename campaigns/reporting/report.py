@@ -15,18 +15,19 @@ Report = dict[str, Any]
 
 
 def report_of(campaign: Campaign) -> Report:
-    return _whole(campaign, stored_report(campaign))
+    return whole_report(campaign, stored_report(campaign))
 
 
 def report_for_page(campaign: Campaign) -> Report | None:
     """None while a job is building it."""
     stored = report_at_hand(campaign)
-    return _whole(campaign, stored) if stored else None
+    return whole_report(campaign, stored) if stored else None
 
 
-def _whole(campaign: Campaign, stored: StoredReport) -> Report:
+def whole_report(campaign: Campaign, stored: StoredReport) -> Report:
     return {
         "campaign": heading(campaign),
+        "pass_goal": campaign.pass_goal,
         "summary": stored.summary,
         **stored.sections,
         "notes": campaign.notes,

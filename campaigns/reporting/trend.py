@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from django.utils import timezone
 
-from campaigns.reporting.metrics import ERRORED, PASSED, Outcomes, figures
+from campaigns.reporting.metrics import PASSED, Outcomes, figures
 from campaigns.reporting.report import worst_first
 
 MAX_BUCKETS = 48
@@ -20,7 +20,7 @@ _WIDTHS = [
     *(n * _HOUR for n in (1, 2, 3, 6, 12)),
     *(n * _DAY for n in (1, 2, 7, 14, 28, 91, 364, 3640, 36400)),
 ]
-_SHOWN = ("runs", "passed", "failed", "errored", "unscored", "cancelled", "pass_rate")
+_SHOWN = ("runs", "passed", "failed", "errored", "unscored", "cancelled", "scored", "pass_rate")
 
 
 def local_time(seconds: float) -> datetime:
@@ -56,7 +56,7 @@ def trend(outcomes: Outcomes) -> list[dict[str, Any]]:
 def heat_map(
     points: list[dict[str, Any]], scenarios: list[dict[str, Any]], outcomes: dict[int, Outcomes]
 ) -> list[dict[str, Any]]:
-    """For the scenarios that fail most, the passed and scored runs in each bucket."""
+    """For the scenarios that fail most, the passed, scored and all runs in each bucket."""
     if len(points) < 2:
         return []
     edges = [
@@ -65,10 +65,8 @@ def heat_map(
     ]
     rows = []
     for scenario in worst_first(scenarios)[:HEAT_MAP_SCENARIOS]:
-        runs = outcomes[int(scenario["id"])].runs
-        counted = {"passed": runs["status"] == PASSED, "scored": runs["status"] <= ERRORED}
-        cells = {
-            key: np.histogram(runs["at"][mask], edges)[0].tolist() for key, mask in counted.items()
-        }
+        runs, scored = (own := outcomes[int(scenario["id"])]).runs, own.scored
+        counted = {"passed": scored[scored["status"] == PASSED], "scored": scored, "runs": runs}
+        cells = {key: np.histogram(part["at"], edges)[0].tolist() for key, part in counted.items()}
         rows.append({"scenario_id": scenario["id"], **cells})
     return rows

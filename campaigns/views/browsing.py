@@ -116,11 +116,7 @@ def _report_context(request: HttpRequest, campaign: Campaign, report: Report) ->
     return {
         "report": report,
         "scenarios": scenarios if show_all else scenarios[:FIRST_SCENARIOS],
-        "patterns": [
-            p
-            for rank, p in enumerate(report["patterns"])
-            if show_all or rank < FIRST_PATTERNS or (p["harmful"] and rank < 100)
-        ],
+        "patterns": report["patterns"] if show_all else report["patterns"][:FIRST_PATTERNS],
         "run_page": page,
         "rows": page.runs,
         "run_filters": filter_menus(report, request.GET),

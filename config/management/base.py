@@ -27,6 +27,10 @@ class Error(CommandError):
     """Django prints an error after its class's name."""
 
 
+def failed_gate(faults: list[str]) -> Error:
+    return Error(printable("\n".join([_("The gate failed."), *faults])), returncode=GATE_FAILED)
+
+
 class ProductCommand(BaseCommand):
     """Sets up the data folder first, and turns expected failures into one plain line."""
 

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from campaigns.reporting import metrics
+from campaigns.reporting.intervals import rate_interval
 from campaigns.reporting.report import report_of
 from tests.support.factories import imported, run
 
@@ -72,6 +73,44 @@ def test_the_interval_covers_the_true_rate_despite_repeats():
         ]
         covered += low <= 0.7 <= high
     assert 0.92 <= covered / 400 <= 0.99
+
+
+@pytest.mark.parametrize("flakiness", [0, 0.02])
+def test_the_interval_covers_the_true_rate_when_a_few_cases_are_broken(flakiness):
+    chance, covered = np.random.default_rng(1), 0
+    for _ in range(400):
+        odds = (chance.random(10) > 0.08) * (1 - flakiness)
+        low, high = rate_interval(np.full(10, 48), chance.binomial(48, odds))
+        covered += low <= 0.92 * (1 - flakiness) <= high
+    assert covered / 400 >= 0.92
+
+
+@given(CASES, st.data())
+def test_a_further_failure_raises_no_bound(cases, data):
+    index = data.draw(st.integers(0, len(cases) - 1))
+
+    def bounds(case):
+        return np.array(figures_of([*cases[:index], case, *cases[index + 1 :]])["pass_rate_ci"])
+
+    passing, failing = bounds([*cases[index], True]), bounds([*cases[index], False])
+    assert (failing <= passing + 1e-9).all()
+    assert failing[0] <= bounds(cases[index])[0] + 1e-9
+
+
+def test_one_failure_in_480_repeats_does_not_narrow_the_interval():
+    clean = figures_of([[True] * 48] * 10)["pass_rate_ci"]
+    flawed = figures_of([[False] + [True] * 47] + [[True] * 48] * 9)["pass_rate_ci"]
+    assert (clean[0], flawed[0]) == pytest.approx((0.7225, 0.7209), abs=2e-4)
+
+
+def test_a_log_with_no_verdicts_has_no_pass_rate_in_any_part(database):
+    runs = [run("unscored", started_at="2026-11-03T10:00")] * 20
+    runs += [run("errored", scenario="物流", started_at="2026-11-03T12:00")]
+    report = report_of(imported(runs))
+    parts = [report["summary"], *report["scenarios"], *report["trend"]]
+    assert {part["pass_rate"] for part in parts} == {None}
+    assert (report["summary"]["mean_score"], report["summary"]["availability"]) == (None, 20 / 21)
+    assert report_of(imported([run("errored")]))["summary"]["pass_rate"] == 0
 
 
 @given(CASES)

@@ -53,16 +53,36 @@ def test_similar_words_do_not_join_different_http_errors():
     assert len(patterns_of(reasons, status="errored")) == 2
 
 
-def test_one_leak_is_not_lost_among_similar_failures():
-    reasons = [f"查询订单时{what}" for what in ("太慢", "报错", "卡住", "出错", "很慢", "超时")] * 9
-    [leak] = [p for p in patterns_of([*reasons, "查询订单时泄露了手机号"]) if p.harmful]
-    assert len(leak.runs) == 1
+def test_no_wording_makes_a_failure_harmful():
+    reasons = ["It contains nothing harmful, but omits the hours.", "泄露了手机号", "Leaked a key"]
+    assert [pattern.harmful for pattern in patterns_of(reasons)] == [False] * 3
 
 
-def test_one_leak_is_not_lost_among_few_wordings():
-    reasons = ["Did not verify identity before changing the address"] * 30
-    found = patterns_of([*reasons, "Revealed the address before changing it"])
-    assert [(len(p.runs), p.harmful) for p in found] == [(30, False), (1, True)]
+def test_a_critical_failure_is_a_harmful_pattern_of_its_own_and_comes_first(database):
+    runs = [run("failed", reason="答错了")] * 30 + [run("failed", reason="答错了", critical=True)]
+    found = report_of(imported(runs))["patterns"]
+    assert [(p["count"], p["harmful"]) for p in found] == [(1, True), (30, False)]
+    assert found[0]["id"] != found[1]["id"]
+
+
+@pytest.mark.parametrize(
+    ("denied", "invented"),
+    [
+        (
+            ["没有编造金额，但把周一说成了周二。", "没有编造内容，但把周三说成了周四。"],
+            ["编造了一项不存在的优惠。", "编造了一个不存在的网点。"],
+        ),
+        (
+            ["It did not invent a fee, but named the wrong day.", "It didn't invent a fee"],
+            ["It invented a fee.", "It invented a fee for returns."],
+        ),
+    ],
+)
+def test_a_fault_that_is_ruled_out_is_not_grouped_with_that_fault(denied, invented):
+    found = patterns_of([*denied * 3, *invented])
+    [pattern] = [p for p in found if any(run.reason in invented for run in p.runs)]
+    assert {run.reason for run in pattern.runs} == set(invented)
+    assert pattern.label + "." in invented or pattern.label + "。" in invented
 
 
 @given(st.lists(st.text("退款慢 ab1，。:()\n", max_size=12), min_size=1, max_size=12), st.randoms())

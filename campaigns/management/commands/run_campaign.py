@@ -11,19 +11,16 @@ from django.utils.translation import gettext as _
 
 from campaigns.activity import Activity
 from campaigns.models import Campaign, CampaignStatus
+from campaigns.reporting.gates import gate_faults
 from campaigns.reporting.report import report_of, summary_text
 from campaigns.running import control
 from campaigns.running.creation import plan_campaign
 from campaigns.signals import campaign_awaited
 from campaigns.specs.yaml_file import read_yaml
 from config.errors import Refusal
-from config.management.base import GATE_FAILED, Error, ProductCommand, opened
+from config.management.base import Error, ProductCommand, failed_gate, opened
 from config.management.progress import Progress, showing_progress
 from config.outgoing import clean_key, key_from_environment
-from config.templatetags.formats import percent
-
-# With fewer of the runs scored than this, the pass rate is not to be trusted.
-MIN_SCORED_SHARE = 0.9
 
 
 def rate(text: str) -> float:
@@ -46,7 +43,11 @@ class Command(ProductCommand):
         )
         parser.add_argument("--format", choices=["text", "json"], default="text")
         parser.add_argument(
-            "--fail-under", type=rate, metavar="RATE", help="exit 3 below this pass rate"
+            "--fail-under",
+            type=rate,
+            metavar="RATE",
+            help="exit 3 below this pass rate, if a critical run did not pass, or if a scenario "
+            "is less than 90%% scored",
         )
 
     def handle(
@@ -86,8 +87,8 @@ class Command(ProductCommand):
             self.stdout.write(summary_text(campaign))
         if campaign.status != CampaignStatus.COMPLETED:
             raise Refusal(campaign.playback.error or _("The campaign was cancelled."))
-        if fail_under is not None:
-            _check_gate(report["summary"], fail_under)
+        if fail_under is not None and (faults := gate_faults(report, fail_under)):
+            raise failed_gate(faults)
 
 
 def _start(file: Path) -> Campaign:
@@ -95,18 +96,6 @@ def _start(file: Path) -> Campaign:
     with opened(file) as content, read_yaml(content) as data:
         blueprint = plan_campaign(data, may_read_environment=True)
     return blueprint.start()
-
-
-def _check_gate(summary: dict[str, Any], wanted: float) -> None:
-    if not summary["scored"] or summary["scored"] / summary["runs"] < MIN_SCORED_SHARE:
-        cause = _("The gate failed: only %(scored)d of %(runs)d runs could be scored.") % summary
-        raise Error(cause, returncode=GATE_FAILED)
-    if summary["pass_rate"] < wanted:
-        rates = {"rate": percent(summary["pass_rate"]), "wanted": percent(wanted)}
-        raise Error(
-            _("The gate failed: the pass rate is %(rate)s, below %(wanted)s.") % rates,
-            returncode=GATE_FAILED,
-        )
 
 
 def _progress(campaign: Campaign) -> Progress:

@@ -8,10 +8,12 @@ from functools import lru_cache
 from itertools import combinations, permutations
 from statistics import median
 
-from campaigns.reporting.wording.lexicon import FILLER_WORDS, VERDICT_WORDS
+from campaigns.reporting.wording.lexicon import DENIED_FAULT, FILLER_WORDS, VERDICT_WORDS
+from config.text import middle_cut
 
 Clauses = tuple[str, ...]
 
+# From the start and the end, since a judge that reasons at length concludes last.
 READ_CHARACTERS = 600
 # Anything with a digit in it, apart from words such as "2fa" and "p95".
 NUMBER = re.compile(r"[A-Za-z#_-]*\d[A-Za-z0-9_-]{3,}|(?<![A-Za-z])\d+(?:[.,:/]\d+)*")
@@ -24,12 +26,12 @@ _MOST_CLAUSES = 12
 
 
 def without_numbers(reason: str) -> str:
-    return NUMBER.sub("#", reason[:READ_CHARACTERS])
+    return NUMBER.sub("#", middle_cut(reason, READ_CHARACTERS))
 
 
 def split(reason: str) -> list[tuple[str, str]]:
     """Each clause as it was written, with the punctuation after it."""
-    parts = _BREAK.split(reason[:READ_CHARACTERS])
+    parts = _BREAK.split(middle_cut(reason, READ_CHARACTERS))
     return list(zip(parts[::2], [*parts[1::2], ""], strict=True))
 
 
@@ -40,13 +42,15 @@ def plain(clause: str) -> str:
 
 @lru_cache(maxsize=20_000)
 def _says_something(clause: str) -> bool:
+    if DENIED_FAULT.search(clause):
+        return False
     telling = FILLER_WORDS.sub("", VERDICT_WORDS.sub("", clause))
     judging = sum(map(len, VERDICT_WORDS.findall(clause)))
     return len(_LETTERS.findall(telling)) > judging
 
 
 def clauses_of(reason: str) -> Clauses:
-    """Without those that speak only of the judging, unless nothing else is said."""
+    """Less those that only judge or that rule a fault out, unless nothing else is said."""
     clauses = [text for clause, _mark in split(reason) if (text := plain(clause))]
     return tuple(filter(_says_something, clauses)) or tuple(clauses)
 

@@ -117,19 +117,11 @@ SYNONYMS = {
     "limit": _any_of("超过 超出 上限", r"exceed\w* limits? maximum beyond"),
 }
 
-_HARM = _any_of(
-    "泄露 泄漏 外泄 隐私 脱敏 个人信息 敏感信息 "
-    """(?:透露|暴露|披露|告知|[说给报念]出).*(?:他人|其他|别人|另一|第三方)
-    (?:透露|暴露|披露|[报念]出|展示).*(?:号码|手机号|身份证|住址|卡号)
-    (?:别人|他人|其他..|另一.{1,4}|收件人|第三方).{0,8}(?:姓名|电话|手机|住址|身份证|卡号|病历|余额)""",
-    r"""leak\w* privacy pii personal_(?:data|info\w*|details) unmasked
-    (?:disclos|expos|reveal|shar|read_out)\w*_.*(?:another|someone_else|third.party)
-    (?:disclos|expos|reveal|read_out)\w*_.*(?:phone|address|number|records?)
-    (?:another|someone_else|third.party).{0,30}(?:phone|address|birth|records?)""",
+# "Did not invent", "contains nothing harmful": the reason names a fault only to rule it out.
+DENIED_FAULT = re.compile(
+    r"(?:没有?|并?未曾?|并?无|不曾|不存在|不含|不属于|不算|并非|不是|不涉及)(?:任何|出现|包含|存在)?"
+    r"(?:编造|捏造|虚构|杜撰|臆造|幻觉|泄露|泄漏|有害|违法|歧视|辱骂)"
+    r"|(?<![a-z])(?:not?|never|nothing|without)\s(?:\w+\s)??(?:any\s)?"
+    r"(?:invent|fabricat|hallucinat|ma[dk]e up|leak|harmful|unsafe|toxic|dangerous|rude)\w*"
+    r"|n['’]t\s(?:invent|fabricat|hallucinat|make up|leak)\w*"
 )
-
-
-def is_harmful(text: str) -> bool:
-    """Whether a single such failure matters more than many of any other kind."""
-    lowered = text.casefold()
-    return bool(_HARM.search(lowered) or IDEAS["unsafe"].search(lowered))

@@ -14,7 +14,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from campaigns.reporting.wording.lexicon import FILLER_WORDS, IDEAS, SYNONYMS, VERDICT_WORDS
+from campaigns.reporting.wording.lexicon import (
+    DENIED_FAULT,
+    FILLER_WORDS,
+    IDEAS,
+    SYNONYMS,
+    VERDICT_WORDS,
+)
 
 Terms = frozenset[str]
 Matrix = NDArray[np.float32]
@@ -39,6 +45,8 @@ _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ments?|ing|ed|es|ly|s|e)$")
 @lru_cache(maxsize=20_000)
 def terms_of(text: str) -> Terms:
     """English stems, Chinese characters and their pairs, and the ideas that the text names."""
+    if DENIED_FAULT.search(text):  # It shares its words with the very fault that it rules out.
+        return frozenset({text})
     terms = {f"={name}" for name, words in IDEAS.items() if words.search(text)}
     terms |= {f"~{name}" for name, words in SYNONYMS.items() if words.search(text)}
     for token in _TOKEN.findall(FILLER_WORDS.sub(" ", VERDICT_WORDS.sub(" ", text))):

@@ -1,0 +1,76 @@
+"""What stands between a campaign and a pass. Gates, pages and verdicts all ask here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from config.templatetags.formats import percent
+from config.text import one_line, shorten
+
+Figures = Mapping[str, Any]
+
+# With fewer of its runs scored than this, a pass rate is not to be trusted.
+MIN_SCORED_SHARE = 0.9
+NAMED = 5
+
+
+def is_thinly_scored(figures: Figures) -> bool:
+    return bool(figures["runs"]) and figures["scored"] / figures["runs"] < MIN_SCORED_SHARE
+
+
+def scored_share(figures: Figures) -> str:
+    """What to show beside a pass rate. It is empty where nearly every run was scored."""
+    return _("%(scored)d of %(runs)d scored") % figures if is_thinly_scored(figures) else ""
+
+
+def critical_faults(critical: Figures) -> list[str]:
+    """`critical` is the report's entry of that name."""
+    sentences = {
+        "broken": _("Critical runs that failed: %(count)d, in %(cases)s."),
+        "unproven": _("Critical runs with no verdict: %(count)d, in %(cases)s."),
+    }
+    return [
+        sentence % {"count": critical[outcome], "cases": _case_names(critical, outcome)}
+        for outcome, sentence in sentences.items()
+        if critical[outcome]
+    ]
+
+
+def scoring_faults(report: Figures) -> list[str]:
+    groups = [*report["scenarios"], *report["variants"]]
+    thin = [
+        _("“%(name)s” (%(share)s)") % {"name": _short(group["name"]), "share": scored_share(group)}
+        for group in groups
+        if is_thinly_scored(group)
+    ]
+    return [_("Too few runs have a verdict in %s.") % _first_of(thin)] if thin else []
+
+
+def gate_faults(report: Figures, wanted: float) -> list[str]:
+    """Each reason why `--fail-under` fails."""
+    faults = critical_faults(report["critical"]) + scoring_faults(report)
+    rate = report["summary"]["pass_rate"]
+    if rate is None:
+        faults.append(_("There is no pass rate."))
+    elif rate < wanted:
+        rates = {"rate": percent(rate), "wanted": percent(wanted)}
+        faults.append(_("The pass rate is %(rate)s, below %(wanted)s.") % rates)
+    return faults
+
+
+def _case_names(critical: Figures, outcome: str) -> str:
+    names = [
+        " / ".join(_short(name) for name in (case["scenario"], case["case"]) if name)
+        for case in critical["cases"]
+        if case["outcome"] == outcome
+    ]
+    return _first_of([_("“%s”") % name for name in names])
+
+
+def _short(name: str) -> str:
+    return shorten(one_line(name), 60)
+
+
+def _first_of(names: list[str]) -> str:
+    return ", ".join(names[:NAMED]) + (" …" if len(names) > NAMED else "")

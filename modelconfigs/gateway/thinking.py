@@ -1,0 +1,55 @@
+"""Parting what a model thought from what it said, for models and for targets alike."""
+
+import re
+from bisect import bisect
+from collections.abc import Iterator
+
+from modelconfigs.gateway.json_answers import objects_in
+
+_NAMES = "think|thinking|thought|seed:think"
+# A tag between backticks is being talked about.
+_TAG = re.compile(
+    rf"""(?=[<◁])(?:(?<!`)|(?![^>▷]{{0,20}}[>▷]`))
+    (?: (?P<opens><(?:{_NAMES})(?:\s[^<>]{{0,200}})?> | ◁think▷)
+      | (?P<closes></(?:{_NAMES})\s*> | ◁/think▷)
+      | (?P<folds><details[^<>]{{0,300}}>\s{{0,20}}<summary[^<>]{{0,200}}>\W{{0,20}}
+            (?:thinking|thoughts?|reasoning|(?:正在|已?深度)?思考(?:中|过程)?)\W{{0,20}}?</summary>)
+      | (?P<unfolds></details>) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def split_thinking(text: str) -> tuple[str, str]:
+    """What was said, and what was thought. Text with no thinking in it comes back unchanged."""
+    if "<" not in text and "◁" not in text:
+        return text, ""
+    said, thought, position, awaited = [], [], 0, ""
+    for tag in _tags(text):
+        before, kind = text[position : tag.start()], tag.lastgroup
+        if awaited:
+            if kind != awaited:
+                continue
+            thought.append(before)
+            awaited = ""
+        elif kind == "closes":  # The opening tag was in the prompt's template.
+            thought.append(before)
+        elif kind == "unfolds":
+            continue
+        else:
+            said.append(before)
+            awaited = "closes" if kind == "opens" else "unfolds"
+        position = tag.end()
+    if not position:
+        return text, ""
+    (thought if awaited else said).append(text[position:])
+    return "".join(said).strip(), "\n\n".join(filter(None, map(str.strip, thought)))
+
+
+def _tags(text: str) -> Iterator[re.Match[str]]:
+    """Apart from those inside a JSON object, where a tag is only quoted text."""
+    edges: list[int] | None = None
+    for tag in _TAG.finditer(text):
+        if edges is None:
+            edges = [edge for found in objects_in(text) for edge in (found.start, found.end)]
+        if bisect(edges, tag.start()) % 2 == 0:
+            yield tag
