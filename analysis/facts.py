@@ -10,7 +10,6 @@ from campaigns.models import Campaign, Run
 from campaigns.models.run import goals_of
 from campaigns.reporting.keeping import stored_report
 from campaigns.reporting.report import Report, whole_report, worst_first
-from config.personal_data import masked, masked_throughout
 
 
 @dataclass
@@ -31,14 +30,6 @@ class Example:
             steps = chain.from_iterable((step.arguments, step.text) for step in steps_of(turn))
             found += [(turn.number, text) for text in (turn.reply, turn.user, *steps) if text]
         return [*found, (self.run.failure_turn, self.run.reason)]
-
-    def mask(self) -> None:
-        """In memory, and before any shortening, which could cut a number in two."""
-        self.goal, self.run.reason = masked(self.goal), masked(self.run.reason)
-        for turn in self.run.turns.all():
-            turn.user, turn.steps, turn.reply = masked_throughout(
-                [turn.user, turn.steps, turn.reply]
-            )
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy
 from analysis.models import CampaignAnalysis, FollowUp, Review
 from analysis.problems import Problem
 from campaigns.models import Campaign, CampaignStatus
+from campaigns.reporting.gates import is_thinly_scored
 from config.errors import Refusal
 
 OUTCOMES = {
@@ -64,19 +65,20 @@ def _retest(campaign: Campaign, plan: dict[str, Any]) -> dict[str, Any]:
     ).annotate(Count("pk")):
         (tested if [scenario, case] in plan["cases"] else controls)[status] += count
     # An outage during the retest says nothing about a wrong answer, nor the other way round.
-    answered = tested["passed"] + tested["failed"]
+    judged = tested["passed"] + tested["failed"]
     failed, runs = (
-        (tested["errored"], answered + tested["errored"])
+        (tested["errored"], judged + tested["unscored"] + tested["errored"])
         if plan["about_errors"]
-        else (tested["failed"], answered)
+        else (tested["failed"], judged)
     )
     if not campaign.is_terminal:
         outcome = "running"
     elif failed:
         outcome = "reproduced" if 2 * failed >= runs else "flaky"
     else:
-        # A few runs that got through are no proof of a fix.
-        whole = campaign.status == CampaignStatus.COMPLETED and 2 * runs > tested.total()
+        # The runs that got through are no proof of a fix for those that did not.
+        is_thin = is_thinly_scored({"runs": tested.total(), "scored": runs})
+        whole = campaign.status == CampaignStatus.COMPLETED and not is_thin and runs > 0
         outcome = "fixed" if whole else "unknown"
     counts = {
         "failed": failed,

@@ -25,6 +25,8 @@ class Outcome:
     narratives: dict[str, str]
     suggestions: list[tuple[int, str]]
     coverage: dict[str, Any]
+    # Code's own verdict, which is shown above a model's.
+    standing: str = ""
     removed: dict[str, int] = field(default_factory=dict)
     # Scenarios that stage two had no room for, and those whose transcripts were refused.
     left_out: list[str] = field(default_factory=list)
@@ -33,6 +35,7 @@ class Outcome:
     def result(self) -> dict[str, Any]:
         suggestions = sorted(self.suggestions, key=lambda suggestion: suggestion[0])
         return {
+            "standing": self.standing,
             "overall": self.overall,
             "problems": [{"id": key_of(problem), **problem} for problem in self.problems],
             "scenario_narratives": [

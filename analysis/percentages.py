@@ -26,6 +26,7 @@ _ABOUT_AN_INTERVAL = re.compile(
 _ABOUT_REPEATS = re.compile(
     r"pass[_^@]?[k\d]|重复|连续|稳定|[全都均]部?通过|每次|repeat|times|in a row|consisten", re.I
 )
+_GOAL = "目标|达标|门槛|合格线|[Gg]oal|[Tt]arget|[Tt]hreshold"
 _SENTENCE = re.compile(r".+?(?:[。！？；!?;]+[”」』\"')）]*|\.(?=\s)|\n|$)\s*", re.DOTALL)
 _NUMERALS = {character: value for value, character in enumerate("零一二三四五六七八九")} | {"两": 2}
 
@@ -38,6 +39,13 @@ def claims(text: str) -> Iterator[str]:
     """Each percentage as it was written, in digits."""
     for found in _CLAIM.finditer(_CONFIDENCE.sub("", unicodedata.normalize("NFKC", text))):
         yield found["digits"] or found["after"] or _in_digits(found["words"])
+
+
+def without_goal(sentence: str, goal: float) -> str:
+    """The goal is no finding, where the sentence gives it as the goal."""
+    number = rf"(?<![\d.]){re.escape(f'{goal * 100:.6g}')}(?:\.0)?\s*[%％]"
+    named = rf"(?:{_GOAL})(?:通过率|值|线|[\s:：(（为是]|of|is|pass rate)*{number}"
+    return re.sub(rf"{named}|{number}(?:[\s的]|通过率|pass(?:.rate)?)*(?:{_GOAL})", "", sentence)
 
 
 def matches(claim: str, rates: Collection[float]) -> bool:

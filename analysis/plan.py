@@ -17,9 +17,6 @@ class Plan:
             run_id for key in facts.scenario_names for run_id in selection.candidates(facts, key)
         ]
         self.examples = load_examples(ids)
-        if not config.sees_personal_data:
-            for example in self.examples.values():
-                example.mask()
         self.questions = {
             s["id"]: scenario_question(
                 facts, s, *selection.choose(facts, s["id"], self.examples), config

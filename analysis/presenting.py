@@ -83,6 +83,7 @@ def report_context(analysis: CampaignAnalysis | None) -> dict[str, Any] | None:
     noted = follow_ups(analysis)
     return {
         "coverage": analysis.result_notes,
+        "standing": result.get("standing"),
         "overall": result["overall"],
         "problems": [
             {**_problem(problem, names, runs), "follow_up": noted.get(problem["id"])}
@@ -141,7 +142,7 @@ def _notes(notes: dict[str, Any], names: dict[str, str]) -> list[str]:
             [(pattern["label"], pattern["count"]) for pattern in missed], most=len(missed)
         )
         sentences.append(
-            _("The problems do not mention these large or harmful patterns: %s.") % named
+            _("The problems do not mention these large or critical patterns: %s.") % named
         )
     if any(notes["removed"].values()):
         sentences.append(

@@ -3,7 +3,6 @@
 import hashlib
 from typing import Any
 
-from analysis.answers import SEVERITIES
 from analysis.facts import Facts, failures
 from campaigns.quotes import comparable
 from campaigns.vocabulary import FailureKind
@@ -24,9 +23,9 @@ def key_of(problem: Problem) -> str:
 
 
 def merged(problems: list[Problem], facts: Facts) -> list[Problem]:
-    """The most severe first. One with the same title or the same patterns joins the earlier."""
+    """One with the same title or the same patterns joins the earlier."""
     kept: list[Problem] = []
-    for problem in sorted(problems, key=lambda problem: SEVERITIES.index(problem["severity"])):
+    for problem in problems:
         if twin := next((other for other in kept if _are_twins(problem, other, facts)), None):
             for key in ("scenario_ids", "evidence_run_ids", "pattern_ids", "quotes"):
                 twin[key] += [item for item in problem[key] if item not in twin[key]]

@@ -11,10 +11,12 @@ from django.template.loader import render_to_string
 
 from analysis.facts import Example, Facts, failures
 from analysis.transcripts import DETAILS, Detail, conversation, glimpse, without_empty
-from analysis.verification import ID_KEYS, Draft, Given
-from campaigns.reporting.phrases import clock
-from config.personal_data import masked_throughout
+from analysis.verification import Draft, Given
+from campaigns.reporting.gates import critical_faults, warnings_of
+from campaigns.reporting.phrases import clock, is_worse
+from campaigns.reporting.standing import standing
 from config.text import shorten
+from modelconfigs.gateway.tokens import estimated_tokens
 from modelconfigs.models import ModelConfig
 
 # However large the model, more than this adds cost and no insight.
@@ -49,8 +51,7 @@ class Prompt:
 
     @cached_property
     def tokens(self) -> int:
-        """An estimate on the high side: three bytes of UTF-8 are one Chinese character."""
-        return sum(len(message["content"].encode()) for message in self.messages) // 3
+        return estimated_tokens(self.messages)
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,6 @@ class Question:
     prompt: Prompt
     after_overflow: Prompt
     after_filter: Prompt
-
-
-def _prompt(stage: str, evidence: dict[str, Any], config: ModelConfig) -> Prompt:
-    # Names and labels may hold personal data too.
-    return Prompt(
-        stage,
-        evidence if config.sees_personal_data else masked_throughout(evidence, except_keys=ID_KEYS),
-    )
 
 
 def scenario_question(
@@ -98,7 +91,7 @@ def scenario_question(
             "failed_conversations": [conversation(example, detail) for example in full],
             **without_empty(optional),
         }
-        return _prompt("scenario", evidence, config)
+        return Prompt("scenario", evidence)
 
     prompt = _first_that_fits(map(at, DETAILS), _budget(config, MOST_SCENARIO_TOKENS))
     smaller = _first_that_fits(map(at, DETAILS), prompt.tokens // 3)
@@ -108,20 +101,16 @@ def scenario_question(
 
 def overall_question(facts: Facts, drafts: dict[str, Draft], config: ModelConfig) -> Question:
     budget = _budget(config, MOST_OVERALL_TOKENS)
-    prompt = _first_that_fits(_overall_prompts(facts, drafts, config, quotes=True), budget)
+    prompt = _first_that_fits(_overall_prompts(facts, drafts, quotes=True), budget)
     return Question(
         prompt,
-        after_overflow=_first_that_fits(
-            _overall_prompts(facts, drafts, config), prompt.tokens // 3
-        ),
-        after_filter=_first_that_fits(
-            _overall_prompts(facts, drafts, config), prompt.tokens * 2 // 3
-        ),
+        after_overflow=_first_that_fits(_overall_prompts(facts, drafts), prompt.tokens // 3),
+        after_filter=_first_that_fits(_overall_prompts(facts, drafts), prompt.tokens * 2 // 3),
     )
 
 
 def _overall_prompts(
-    facts: Facts, drafts: dict[str, Draft], config: ModelConfig, *, quotes: bool = False
+    facts: Facts, drafts: dict[str, Draft], *, quotes: bool = False
 ) -> Iterator[Prompt]:
     """Ever smaller: first shorter drafts, then fewer scenarios, the healthiest going first."""
 
@@ -134,6 +123,9 @@ def _overall_prompts(
         }
         evidence = {
             "campaign": shorten(facts.report["campaign"]["name"], NAME_LENGTH),
+            "pass_goal": facts.report["pass_goal"],
+            "standing": standing(facts.report),
+            "warnings": [*critical_faults(facts.report["critical"]), *warnings_of(facts.report)],
             "figures": _figures(facts.report["summary"]),
             "variants": [_named(variant) for variant in facts.report["variants"][:10]],
             "patterns": [
@@ -158,7 +150,7 @@ def _overall_prompts(
             ],
             "left_out": left_out if rest else None,
         }
-        return _prompt("overall", without_empty(evidence), config)
+        return Prompt("overall", without_empty(evidence))
 
     count = len(facts.scenarios)
     yield with_first(count, characters=600, problems=4)
@@ -191,7 +183,11 @@ def _scenario(scenario: dict[str, Any], *, brief: bool = False) -> dict[str, Any
 def _named(group: dict[str, Any], *, brief: bool = False) -> dict[str, Any]:
     figures = _figures(group)
     if brief:
-        figures = {key: figures[key] for key in ("runs", "failed", "errored", "pass_rate")}
+        figures = {
+            key: figures[key]
+            for key in ("runs", "failed", "errored", "unscored", "pass_rate")
+            if key in figures
+        }
     return {"name": shorten(group["name"], NAME_LENGTH), "figures": figures}
 
 
@@ -220,7 +216,7 @@ def _pattern(facts: Facts, pattern_id: str, count: int, among: int) -> dict[str,
     return (
         entry
         | {"share_of_failures": _rounded(count / among)}
-        | without_empty({"harmful": pattern["harmful"]})
+        | without_empty({"critical": pattern["harmful"]})
     )
 
 
@@ -233,7 +229,7 @@ def _shift(facts: Facts, shift: dict[str, Any], shown_patterns: Container[str]) 
         "before": _rounded(shift["before"]),
         "after": _rounded(shift["after"]),
         "grew": [{"pattern_id": key} for key in shift["pattern_ids"] if key in shown_patterns],
-    }
+    } | without_empty({"gradual": shift["gradual"], "improvement": not is_worse(shift)})
 
 
 def _budget(config: ModelConfig, most: int) -> int:

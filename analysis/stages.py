@@ -8,12 +8,14 @@ from typing import Any, Protocol, TypeVar
 from pydantic import BaseModel
 
 from analysis.answers import OverallAnswer, ScenarioAnswer, answer_schema
-from analysis.builtin.prose import pass_rate
+from analysis.builtin.prose import paragraph, pass_rate
 from analysis.outcome import AnalysisFailure, Outcome
 from analysis.plan import Plan
 from analysis.problems import coverage
 from analysis.prompts import Prompt, Question, overall_question
 from analysis.verification import Draft, Given
+from campaigns.reporting.gates import critical_faults
+from campaigns.reporting.standing import standing
 from modelconfigs.gateway.client import Gateway
 from modelconfigs.gateway.failures import DATA_FAULTS, Kind, ModelFailure
 from modelconfigs.gateway.usage import Usage
@@ -100,6 +102,9 @@ class _Session:
                 (s.priority, checker.without_invented_ids(s.text)) for s in answer.suggestions
             ],
             coverage=coverage(problems, facts, checker.pattern_of),
+            standing=paragraph(
+                [standing(facts.report), *critical_faults(facts.report["critical"])]
+            ),
             removed=dict(removed),
             left_out=[key for key in facts.scenario_names if key not in prompt.given.scenarios],
             shortened=[key for key in facts.scenario_names if drafts[key].shortened],

@@ -9,7 +9,7 @@ from typing import Any, Self
 from django.utils.translation import gettext as _
 
 from analysis import percentages
-from analysis.answers import Problem, Quote
+from analysis.answers import SEVERITIES, Problem, Quote
 from analysis.facts import Example, Facts, failures
 from analysis.problems import affected, merged
 from campaigns.quotes import comparable
@@ -91,8 +91,16 @@ class Checker:
                 if key in patterns
             )
             problem["title"] = problem["title"] or next(labels, _("Untitled problem"))
+        for problem in filter(self._is_critical, kept):
+            problem["severity"] = "high"
+        kept.sort(key=lambda p: (not self._is_critical(p), SEVERITIES.index(p["severity"])))
         kept = merged(kept, self._facts)
         return [{**p, "affected_runs": affected([p], self._facts, self.pattern_of)} for p in kept]
+
+    def _is_critical(self, problem: dict[str, Any]) -> bool:
+        """The user declared it so, and no model may rank it lower."""
+        cited = {*problem["pattern_ids"], *map(self.pattern_of.get, problem["evidence_run_ids"])}
+        return any(p["harmful"] and key in cited for key, p in self._facts.patterns.items())
 
     def without_invented_ids(self, text: str) -> str:
         for invented in self._invented:
@@ -116,7 +124,8 @@ class Checker:
             list(cited) if cited is not None else [self._examples[key] for key in self._given.runs],
         )
         for sentence in percentages.sentences(self.without_invented_ids(text)):
-            if claims := list(percentages.claims(sentence)):
+            findings = percentages.without_goal(sentence, self._facts.report["pass_goal"])
+            if claims := list(percentages.claims(findings)):
                 named = [
                     key
                     for key in self._given.scenarios

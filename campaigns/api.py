@@ -10,7 +10,7 @@ from pydantic import ConfigDict
 
 from campaigns import schemas
 from campaigns.activity import Activity
-from campaigns.forms.editing import RenameForm
+from campaigns.forms.editing import NameAndGoalForm
 from campaigns.importing import uploads
 from campaigns.importing.importer import digest_of, import_file
 from campaigns.importing.reading import ImportOptions
@@ -72,6 +72,7 @@ class CampaignChanges(Schema):
     model_config = ConfigDict(extra="forbid")
 
     name: str | None = None
+    pass_goal: float | None = None
     # A model's id or name. Null follows the analysis default.
     analysis_model_config_id: str | int | None = None
 
@@ -215,16 +216,18 @@ def download(request: HttpRequest, campaign_id: str, extension: str) -> Any:
 
 
 @router.patch(
-    "/{campaign_id}", response=schemas.CampaignHeading, summary="Rename, or set the analysis model"
+    "/{campaign_id}",
+    response=schemas.CampaignHeading,
+    summary="Set the name, goal or analysis model",
 )
 def change(request: HttpRequest, campaign_id: str, changes: CampaignChanges) -> dict[str, str]:
     campaign = campaign_or_404(campaign_id)
     with transaction.atomic():
-        if changes.name is not None:
-            form = RenameForm({"name": storable(changes.name)})
-            if not form.is_valid():
-                raise Refusal(f"name: {form.errors['name'][0]}")
-            form.rename(campaign)
+        name = campaign.name if changes.name is None else storable(changes.name)
+        form = NameAndGoalForm({"name": name, "pass_goal": changes.pass_goal})
+        for key, faults in form.errors.items():
+            raise Refusal(f"{key}: {faults[0]}")
+        form.apply(campaign)
         if "analysis_model_config_id" in changes.model_fields_set:
             campaign.set_analysis_model(
                 ModelConfig.objects.by_id_or_name(changes.analysis_model_config_id)

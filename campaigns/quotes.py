@@ -6,10 +6,10 @@ import unicodedata
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
-from config.personal_data import PLACEHOLDERS
+from config.personal_data import KINDS
 
 _PUNCTUATION = str.maketrans("。、“”‘’「」『』", '.,""\'\'""""')
-_PLACEHOLDER = re.compile("|".join(map(re.escape, PLACEHOLDERS.values())))
+_PLACEHOLDER = re.compile(rf"\[(?:{'|'.join(KINDS)})\]")
 MAX_QUOTE = 300
 
 
@@ -19,7 +19,7 @@ def comparable(text: str) -> str:
 
 def highlighted(text: str, quote: str) -> SafeString:
     """The text as HTML, with the quote marked if it is there."""
-    # A model may have quoted a placeholder, where the page has the real thing.
+    # Quotes that were stored in format 1 have a placeholder where the page has the real thing.
     pieces = _PLACEHOLDER.split(comparable(quote[:MAX_QUOTE]))[:4]
     if not any(pieces):
         return escape(text)

@@ -9,13 +9,13 @@ from django.utils.translation import gettext as _
 
 from campaigns.models import Campaign, Run, Turn
 from campaigns.reporting.report import Report
-from campaigns.vocabulary import RunStatus
+from campaigns.vocabulary import Critical, RunStatus
 from config.text import as_id, shorten, storable
 
 PAGE_SIZE = 25
 # Past this, a scenario or pattern is chosen from its table.
 MENU_SIZE = 100
-FILTERS = ("run_status", "scenario", "pattern", "variant", "case", "find")
+FILTERS = ("run_status", "critical", "scenario", "pattern", "variant", "case", "find")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ def run_page(campaign: Campaign, query: Mapping[str, object]) -> RunPage:
     runs = campaign.runs.select_related("scenario").defer("checks")
     if wanted["run_status"]:
         runs = runs.filter(status=wanted["run_status"])
+    if wanted["critical"]:
+        runs = runs.filter(critical=wanted["critical"])
     if wanted["scenario"]:
         runs = runs.filter(scenario_id=as_id(wanted["scenario"]) or 0)
     if wanted["pattern"]:
@@ -62,6 +64,10 @@ def run_page(campaign: Campaign, query: Mapping[str, object]) -> RunPage:
 def filter_menus(report: Report, query: Mapping[str, object]) -> list[dict[str, Any]]:
     menus: dict[str, tuple[str, list[tuple[str, Any]]]] = {
         "run_status": (_("Any result"), list(RunStatus.choices)),
+        "critical": (
+            _("Critical or not"),
+            [c for c in Critical.choices if report["critical"][c[0]]],
+        ),
         "scenario": (_("Any scenario"), [(s["id"], s["name"]) for s in report["scenarios"]]),
         "pattern": (_("Any pattern"), [(p["id"], p["label"]) for p in report["patterns"]]),
         "variant": (_("Any variant"), [(v["name"], v["name"]) for v in report["variants"]]),

@@ -24,13 +24,13 @@ class Counts(Schema):
     errored: int
     unscored: int
     cancelled: int
+    scored: int
     pass_rate: float | None
     availability: float | None
     latency_ms: Latency
 
 
 class Figures(Counts):
-    scored: int
     cases: int
     pass_rate_ci: list[float] | None
     availability_ci: list[float] | None
@@ -73,11 +73,22 @@ class Shift(Schema):
     until: str | None
     before: float
     after: float
+    gradual: bool
     pattern_ids: list[str]
+
+
+class CriticalRuns(Schema):
+    held: int
+    broken: int
+    unproven: int
+    cases: list[dict[str, Any]]
 
 
 class Report(Schema):
     campaign: CampaignHeading
+    pass_goal: float
+    critical: CriticalRuns
+    saw_no_tool_calls: bool
     summary: Figures
     scenarios: list[ScenarioFigures]
     variants: list[VariantFigures]

@@ -4,6 +4,8 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+DEFAULT_PASS_GOAL = 0.9
+
 
 class RunStatus(models.TextChoices):
     PASSED = "passed", _("Passed")

@@ -1,6 +1,7 @@
 """Which addresses Yanpan will call. Pure functions: nothing here opens a socket."""
 
 import ipaddress
+import re
 import socket
 from urllib.parse import urlsplit
 
@@ -37,6 +38,11 @@ def is_intranet(host: str) -> bool:
     return "." not in host or host.endswith((".localhost", ".local", ".internal"))
 
 
+def is_azure(url: str) -> bool:
+    """Azure takes its key in a header of its own."""
+    return "api-version=" in url or (urlsplit(url).hostname or "").endswith(".azure.com")
+
+
 def origin(url: str) -> str:
     parts = urlsplit(url)
     port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
@@ -54,9 +60,13 @@ def validate_service_url(url: str) -> None:
         raise ValidationError(_("The URL must start with http:// or https:// and name a host."))
     if not url.isprintable() or " " in url:
         raise ValidationError(_("This is not a valid URL."))
-    if parts.username or parts.password or parts.query or parts.fragment:
+    has_query = not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query)
+    if parts.username or parts.password or has_query or parts.fragment:
         raise ValidationError(
-            _("The URL must hold no user name, password or query. A key goes in the key field.")
+            _(
+                "The URL must hold no user name or password, and no query but api-version. A key "
+                "goes in the key field."
+            )
         )
     if is_forbidden(parts.hostname):
         raise ValidationError(_("Link-local and cloud metadata addresses are refused."))

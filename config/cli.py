@@ -10,10 +10,13 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
+from config.open_files import raise_open_file_limit
+
 
 def main() -> None:
     # A big campaign keeps many objects alive, and frequent collections only slow it down.
     gc.set_threshold(50_000, 20, 20)
+    raise_open_file_limit()
     # Not setdefault: a variable left over from another Django project must not redirect us.
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     # A redirected report is a file, and files are UTF-8 whatever the console's code page.

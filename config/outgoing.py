@@ -3,13 +3,17 @@
 import asyncio
 import json
 import os
+import ssl
+import time
+import urllib.request
 from contextlib import suppress
-from urllib.parse import quote
+from email.utils import parsedate_to_datetime
+from urllib.parse import quote, urlsplit
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from config.addresses import is_forbidden
+from config.addresses import is_forbidden, is_intranet
 from config.errors import Refusal
 from config.text import storable
 
@@ -23,6 +27,46 @@ async def resolves_to_forbidden(host: str) -> bool:
         found = await asyncio.get_running_loop().getaddrinfo(host, None)
         return any(is_forbidden(str(entry[4][0])) for entry in found)
     return False
+
+
+def proxy_for(url: str) -> str | None:
+    """From the usual variables. A proxy is for the way out, so the intranet is reached directly."""
+    parts = urlsplit(url)
+    if is_intranet(parts.hostname or "") or urllib.request.proxy_bypass(parts.hostname or ""):
+        return None
+    proxies = urllib.request.getproxies()
+    if not (proxy := proxies.get(parts.scheme) or proxies.get("all")):
+        return None
+    scheme, _mark, address = proxy.rpartition("://")
+    scheme = {"": "http", "socks": "socks5", "socks5h": "socks5"}.get(
+        scheme.lower(), scheme.lower()
+    )
+    if scheme not in ("http", "https", "socks5"):
+        raise Refusal(_("The proxy must be http, https or socks5, and is %s.") % scheme)
+    return f"{scheme}://{address}"
+
+
+def private_authorities(url: str) -> ssl.SSLContext | None:
+    """The system's certificate authorities and those in SSL_CERT_FILE or SSL_CERT_DIR, if set."""
+    file, folder = (os.environ.get(name) or None for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"))
+    if not (url.lower().startswith("https:") and (file or folder)):
+        return None
+    context = ssl.create_default_context()
+    try:
+        context.load_verify_locations(file, folder)
+    except OSError as error:
+        raise Refusal(_("SSL_CERT_FILE cannot be used: %s") % error.strerror) from None
+    return context
+
+
+def seconds_to_wait(retry_after: str) -> float:
+    """From a Retry-After header, which holds seconds or a date."""
+    if retry_after.strip().replace(".", "", 1).isdecimal():
+        return float(retry_after)
+    try:
+        return max(parsedate_to_datetime(retry_after).timestamp() - time.time(), 0)
+    except (ValueError, OverflowError):
+        return 0
 
 
 def without_key(text: str, key: str) -> str:

@@ -1,63 +1,183 @@
-"""Replacing personal data with typed placeholders, before stored text goes to a model."""
+"""Finding personal data in text, and standing numbered placeholders in for it."""
 
+import json
 import re
-from collections.abc import Collection
-from typing import Any
+import unicodedata
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-PLACEHOLDERS = {
-    "email": "[EMAIL]",
-    "id_card": "[ID_CARD]",
-    "card": "[BANK_CARD]",
-    "mobile": "[MOBILE]",
-}
+KINDS = ("EMAIL", "ID_CARD", "BANK_CARD", "MOBILE", "PHONE")
+# No value is longer, however it is escaped in practice.
+LONGEST_VALUE = 150
 
+# Models sometimes change or drop the brackets.
+_PLACEHOLDER = re.compile(rf"[\[【]?((?:{'|'.join(KINDS)})(?:_\d+)+)[\]】]?")
+_MAY_HOLD_ANY = re.compile(r"\d\d|[@＠]")
+# JSON escapes, at any depth of nesting, and characters that people use in place of ASCII ones.
+_DISGUISE = re.compile(
+    r"(?<!\\)\\+(?:u([0-9a-fA-F]{4})|[nrt])|%(40|2[bB]|20)"
+    r"|[\uff01-\uff5e\u00a0\u2009\u202f\u3000\u2010-\u2015\u2212\u200b-\u200f\u2060\ufeff]"
+)
 _PERSONAL = re.compile(
-    r"""(?P<email>(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]{1,64}
-                  [@＠](?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24})
-      | (?<!\d)(?<!\d\.)(?:
-            (?P<id_card>\d{6}[ -]?(?:[1１][89８９]|[2２][0０])\d\d[01０１]\d[0-3０-３]\d
-                        [ -]?\d{3}[\dXxＸｘ])
-          | (?P<card>\d{15,19} | \d{4}(?:[ -]\d{4}){3}(?:[ -]\d{1,3})?
-                     | \d{4}[ -]\d{6}[ -]\d{5} | \d{6}[ ]\d{13})
-          | (?P<mobile>(?:(?:\+|00)?86[ -]?)?[1１][3-9３-９]\d[ -]?\d{4}[ -]?\d{4}
-                       | \+\d{1,3}(?:[ -]?\d){8,12})
+    r"""(?P<EMAIL>(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]{1,64}
+                  @(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24})
+      | (?=[\d(+])(?<!\d)(?<!(?<!\d)0\.)(?:
+            (?P<ID_CARD>\d{6}[ -]?(?:1[89]|20)\d\d[01]\d[0-3]\d[ -]?\d{3}[\dXx]
+                        (?!\d))
+          | (?P<MOBILE>(?:(?:\(?\+|00)?86\)?[ -]?)?1[3-9]\d[ .-]?\d{4}[ .-]?\d{4})
+          | (?P<PHONE>
+                \(?\+[1-9](?:[ .()-]{0,3}\d){7,14}                  # with a country code
+              | 00[1-9]\d{0,2}[ -](?:[ .()-]{0,2}\d){7,12}
+              | (?<!\d-)(?:1[ .-])?(?![48]00)                       # North American, no hotlines
+                (?:\([2-9]\d\d\)[ -]?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}(?![ .-]\d{4})
+              | (?<!\d[ -])(?:\(0[1-9]\d{0,3}\)[ -]?|0[1-9]\d{0,3}[ -])  # with an area code
+                \d{3,4}[ -]?\d{3,4}(?![ -]\d{4})
+              | 0[1-9](?:[ .]\d\d){4})
+          | (?P<BANK_CARD>\d{15,19} | \d{4}(?:[ -]\d{4}){3}(?:[ -]\d{1,3})?
+                          | \d{4}[ -]\d{6}[ -]\d{5} | \d{6}[ ]\d{13})
         )(?!\d)""",
-    re.VERBOSE,
+    re.VERBOSE | re.ASCII,
 )
 
 
-def masked(text: str) -> str:
-    return _PERSONAL.sub(_placeholder, text)
+class Found(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    # Without escapes or wide characters.
+    value: str
+
+    @property
+    def identity(self) -> str:
+        """The same however the value is spaced, and with or without China's or America's code."""
+        if self.kind == "EMAIL":
+            return self.value.lower()
+        digits = re.sub(r"[^\dX]", "", self.value.upper())
+        if self.kind == "PHONE":
+            return re.sub(r"^(?:00)?(?:1(?=\d{10}$)|86)?0*", "", digits)
+        return digits[-11:] if self.kind == "MOBILE" else digits
 
 
-def masked_throughout(value: Any, *, except_keys: Collection[str] = ()) -> Any:
-    if isinstance(value, str):
-        return masked(value)
-    if isinstance(value, list):
-        return [masked_throughout(item, except_keys=except_keys) for item in value]
-    if isinstance(value, dict):
-        return {
-            key: item if key in except_keys else masked_throughout(item, except_keys=except_keys)
-            for key, item in value.items()
-        }
+def personal_values(text: str) -> Iterator[Found]:
+    if not _MAY_HOLD_ANY.search(text):
+        return
+    plain, places, growths = _undisguised(text)
+    for match in _PERSONAL.finditer(plain):
+        if match.lastgroup != "BANK_CARD" or _is_card(match):
+            start, end = (edge + growths[bisect_left(places, edge)] for edge in match.span())
+            yield Found(start, end, match.lastgroup or "", match[0])
+
+
+def outside_values(text: str, position: int, *, forwards: bool = False) -> int:
+    """The nearest place to cut the text that splits no value. Half of one would not be masked."""
+    offset = max(position - LONGEST_VALUE, 0)
+    for found in personal_values(text[offset : position + LONGEST_VALUE]):
+        if found.start < position - offset < found.end:
+            return offset + (found.end if forwards else found.start)
+    return position
+
+
+class Masks:
+    """One value gets one placeholder, in all that this object hides."""
+
+    def __init__(self, series: object = "") -> None:
+        """`series` keeps these placeholders apart from others that the same reader has seen."""
+        self._series = f"{series}_" if series else ""
+        self._names: dict[str, str] = {}
+        self._values: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+        self._taken: set[str] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._values)
+
+    def hide(self, value: Any) -> Any:
+        """Throughout a JSON value."""
+        # Text that already looks like a placeholder must not come to mean a real value.
+        self._taken.update(_PLACEHOLDER.findall(str(value)))
+        return self._hidden(value)
+
+    def restore(self, value: Any) -> Any:
+        """Throughout a JSON value. No value needs escaping, so JSON text stays valid too."""
+        if isinstance(value, str) and self:
+            return _PLACEHOLDER.sub(lambda match: self._values.get(match[1], match[0]), value)
+        if isinstance(value, list):
+            return [self.restore(item) for item in value]
+        if isinstance(value, dict):
+            return {key: self.restore(item) for key, item in value.items()}
+        return value
+
+    def _hidden(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._hidden_text(value)
+        if isinstance(value, list | tuple):
+            return [self._hidden(item) for item in value]
+        if isinstance(value, dict):
+            return {self._hidden(key): self._hidden(item) for key, item in value.items()}
+        if isinstance(value, int | float) and value % 1 == 0:  # Tables keep phones as numbers.
+            hidden = self._hidden_text(digits := str(int(value)))
+            return value if hidden == digits else hidden
+        return value
+
+    def _hidden_text(self, text: str) -> str:
+        if not (values := list(personal_values(text))):
+            return text
+        if text.startswith(("{", "[")):  # By its values, so that it stays valid JSON.
+            with suppress(ValueError, RecursionError):
+                data = json.loads(text, object_pairs_hook=_without_loss)
+                hidden = self._hidden(data)
+                return text if hidden == data else json.dumps(hidden, ensure_ascii=False)
+        pieces, position = [], 0
+        for found in values:
+            pieces += [text[position : found.start], f"[{self._name(found)}]"]
+            position = found.end
+        return "".join(pieces) + text[position:]
+
+    def _name(self, found: Found) -> str:
+        while found.identity not in self._names:
+            self._counts[found.kind] += 1
+            name = f"{found.kind}_{self._series}{self._counts[found.kind]}"
+            if name not in self._taken:
+                self._names[found.identity], self._values[name] = name, found.value
+        return self._names[found.identity]
+
+
+def _without_loss(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(value := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated, and one of its values would go unseen")
     return value
 
 
-def _placeholder(match: re.Match[str]) -> str:
-    if match.lastgroup == "card":
-        digits = [int(character) for character in match[0] if character.isdecimal()]
-        # Order numbers are as long. A card has an issuer's first digit, or at least a right
-        # checksum.
-        if digits[0] not in (3, 4, 5, 6, 9) and not (len(digits) in (15, 16) and _luhn(digits)):
-            return match[0]
-    return PLACEHOLDERS[match.lastgroup or ""]
+def _undisguised(text: str) -> tuple[str, list[int], list[int]]:
+    """The plain text, the places in it that were longer, and by how much in all up to each."""
+    places, growths = list[int](), [0]
+
+    def plain(match: re.Match[str]) -> str:
+        code = match[1] or match[2]
+        character = chr(int(code, 16)) if code else "\n" if len(match[0]) > 1 else match[0]
+        category = unicodedata.category(character)
+        if category == "Cf":
+            character = ""
+        elif category == "Pd" or character == "\u2212":
+            character = "-"
+        character = unicodedata.normalize("NFKC", character)[:1]
+        if growth := len(match[0]) - len(character):
+            places.append(match.start() - growths[-1])
+            growths.append(growths[-1] + growth)
+        return character
+
+    return _DISGUISE.sub(plain, text), places, growths
 
 
-def _luhn(digits: list[int]) -> bool:
-    return (
-        sum(
-            sum(divmod(digit * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits))
-        )
-        % 10
-        == 0
-    )
+def _is_card(match: re.Match[str]) -> bool:
+    """Order numbers and decimals are as long. A card has an issuer's first digit, or a checksum."""
+    digits = [int(character) for character in match[0] if character.isdecimal()]
+    doubled = (digit * (1 + place % 2) for place, digit in enumerate(reversed(digits)))
+    has_checksum = sum(sum(divmod(digit, 10)) for digit in doubled) % 10 == 0
+    before = match.string[max(match.start() - 2, 0) : match.start()]
+    if re.fullmatch(r"\d\.", before) and match[0].isdecimal() and len(digits) < 18:
+        return has_checksum and digits[0] in (3, 4, 5, 6)
+    return digits[0] in (3, 4, 5, 6, 9) or (len(digits) in (15, 16) and has_checksum)

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from config.personal_data import outside_values
+
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _MARKDOWN = re.compile(
@@ -40,15 +42,24 @@ def one_line(text: str) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    return text if len(text) <= limit else text[: outside_values(text, limit - 1)] + "…"
 
 
 def middle_cut(text: str, limit: int) -> str:
     """A message's point is usually at its start or at its end."""
     if len(text) <= limit or not limit:
         return text[:limit]
-    tail = limit // 3
-    return f"{text[: limit - tail - 1]}…{text[-tail:]}"
+    head = outside_values(text, limit - limit // 3 - 1)
+    tail = outside_values(text, len(text) - limit // 3, forwards=True)
+    return f"{text[:head]}…{text[tail:]}"
+
+
+def joined(pieces: Iterable[str]) -> str:
+    """A stream's text. An emoji may arrive as two halves, each in an event of its own."""
+    text = "".join(pieces)
+    if _UNSTORABLE.search(text):
+        return storable(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    return text
 
 
 def markdown_text(text: str) -> str:

@@ -228,9 +228,14 @@ class ModelConfig(models.Model):
 
     @property
     def url(self) -> str:
-        url = self.base_url or PROVIDERS[self.provider].base_url
+        address, mark, query = (self.base_url or PROVIDERS[self.provider].base_url).partition("?")
         # People paste the address from a curl example.
-        return url.rstrip("/").removesuffix("/chat/completions")
+        address = address.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
+        return address + mark + query
+
+    @property
+    def names_responses_api(self) -> bool:
+        return self.base_url.partition("?")[0].rstrip("/").endswith("/responses")
 
     @property
     def preset(self) -> str:

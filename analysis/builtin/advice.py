@@ -4,9 +4,9 @@ from django.utils.translation import gettext_lazy
 
 from campaigns.vocabulary import FailureKind
 
-FOR_HARM = gettext_lazy(
-    "Do not rely on the prompt for this. Check who is asking before a tool returns anyone's "
-    "data, and filter replies for personal or unsafe content."
+FOR_CRITICAL = gettext_lazy(
+    "Mend this before any release. What must hold every time cannot rest on the prompt alone: "
+    "enforce it in the tool, or in a filter on the reply."
 )
 FOR_A_SHIFT = gettext_lazy(
     "Find out what changed just before: a release, the prompt, the knowledge base or an "

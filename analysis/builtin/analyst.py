@@ -8,11 +8,12 @@ from django.utils.translation import pgettext
 
 from analysis.answers import SEVERITIES
 from analysis.builtin import prose
-from analysis.builtin.advice import ADVICE, FOR_A_SHIFT, FOR_HARM
+from analysis.builtin.advice import ADVICE, FOR_A_SHIFT, FOR_CRITICAL
 from analysis.facts import Example, Facts, failures, in_turns, load_examples
 from analysis.outcome import Outcome
 from analysis.problems import Problem, coverage
 from campaigns.reporting.phrases import is_worse, shift_text
+from campaigns.reporting.standing import BROKEN_RUNS
 from campaigns.vocabulary import FailureKind, RunStatus
 from config.templatetags.formats import percent
 from config.text import one_line, shorten
@@ -21,6 +22,8 @@ MAX_PROBLEMS = 8
 CITED_RUNS = 3
 # For each severity, the share of all scored runs that a problem must touch, or of one scenario's.
 SHARES = {"high": (0.05, 0.4), "medium": (0.02, 0.1)}
+# In these, what the agent said plays no part, so a rare one can be called minor unread.
+WEIGHED_BY_COUNT = (FailureKind.ERROR, FailureKind.SLOW)
 
 
 def analyse(facts: Facts) -> Outcome:
@@ -59,24 +62,29 @@ def _places(facts: Facts, pattern: dict[str, Any]) -> list[tuple[str, dict[str, 
 
 
 def _shifts_of(facts: Facts, pattern: dict[str, Any]) -> list[dict[str, Any]]:
-    return [shift for shift in facts.report["shifts"] if pattern["id"] in shift["pattern_ids"]]
+    return [s for s in facts.report["shifts"] if pattern["id"] in s["pattern_ids"] and is_worse(s)]
 
 
 def _severity(facts: Facts, pattern: dict[str, Any]) -> str:
+    """By what was declared and what was counted. A rare wrong answer may still be the worst."""
     if pattern["harmful"] or _shifts_of(facts, pattern):
         return "high"
-    overall = pattern["count"] / facts.report["summary"]["scored"]
+
+    def share(count: int, figures: dict[str, Any]) -> float:
+        return count / (figures["scored"] or figures["runs"])
+
+    overall = share(pattern["count"], facts.report["summary"])
     local = max(
         (
-            entry["count"] / facts.by_id[key]["scored"]
+            share(entry["count"], facts.by_id[key])
             for key, entry in _places(facts, pattern)
-            if entry["count"] >= prose.BROKEN_RUNS
+            if entry["count"] >= BROKEN_RUNS
         ),
         default=0,
     )
     return next(
         (name for name, (of_all, of_one) in SHARES.items() if overall >= of_all or local >= of_one),
-        "low",
+        "low" if pattern["kind"] in WEIGHED_BY_COUNT else "medium",
     )
 
 
@@ -85,6 +93,7 @@ def _problem(facts: Facts, pattern: dict[str, Any], severity: str) -> Problem:
     run_ids = in_turns([entry["run_ids"] for _scenario, entry in places])[:CITED_RUNS]
     example = load_examples(run_ids[:1])[run_ids[0]]
     sentences = [
+        _("This was declared critical.") if pattern["harmful"] else "",
         _("%(count)d runs in %(cases)d cases, %(share)s of all failures.")
         % {**pattern, "share": percent(pattern["share"])},
         *(
@@ -147,7 +156,7 @@ def _slowdown(facts: Facts, shift: dict[str, Any]) -> Problem:
 
 
 def _suggestions(facts: Facts, patterns: list[dict[str, Any]]) -> list[str]:
-    """Harm first, then what changed, then one for each kind of failure."""
+    """Critical failures first, then what changed, then one for each kind of failure."""
 
     def advise(subject: str, advice: object) -> str:
         return _("%(patterns)s: %(advice)s") % {"patterns": subject, "advice": advice}
@@ -156,7 +165,7 @@ def _suggestions(facts: Facts, patterns: list[dict[str, Any]]) -> list[str]:
         return prose.counted([(p["label"], p["count"]) for p in alike], most=MAX_PROBLEMS)
 
     harmful, summary = [p for p in patterns if p["harmful"]], facts.report["summary"]
-    suggestions = [advise(named(harmful), FOR_HARM)] if harmful else []
+    suggestions = [advise(named(harmful), FOR_CRITICAL)] if harmful else []
     for shift in [s for s in facts.report["shifts"] if is_worse(s) and not s["until"]][
         : prose.NAMED_SHIFTS
     ]:
@@ -167,8 +176,7 @@ def _suggestions(facts: Facts, patterns: list[dict[str, Any]]) -> list[str]:
         )
     by_kind: dict[str, list[dict[str, Any]]] = {}
     for pattern in patterns:
-        if not pattern["harmful"]:
-            by_kind.setdefault(pattern["kind"], []).append(pattern)
+        by_kind.setdefault(pattern["kind"], []).append(pattern)
     for kind, alike in sorted(by_kind.items(), key=lambda item: -sum(p["count"] for p in item[1])):
         suggestions.append(advise(named(alike), ADVICE[FailureKind(kind)]))
     if summary["unscored"]:

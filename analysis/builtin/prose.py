@@ -6,23 +6,19 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
 from analysis.facts import Facts, failures
-from analysis.problems import THIN_RUNS
+from campaigns.reporting.gates import critical_faults, scored_share, warnings_of
 from campaigns.reporting.phrases import shift_text
 from campaigns.reporting.report import worst_first
+from campaigns.reporting.standing import standing
 from config.templatetags.formats import interval, milliseconds, percent
 
-# The pass rates that the verdict calls good, and close to good.
-GOOD_RATE, FAIR_RATE = 0.95, 0.8
-# With fewer of the runs scored than this, the pass rate may mislead.
-SCORED_SHARE = 0.8
-# A scenario with this many runs, and half of them failing, is broken whatever the total says.
-BROKEN_RUNS = 5
 NAMED_SHIFTS = 3
 
 
 def overall(facts: Facts, first_problem: dict[str, Any] | None) -> str:
     report, summary = facts.report, facts.report["summary"]
-    sentences = [_verdict(facts), pass_rate(summary), _variants(report["variants"])]
+    sentences = [standing(report), *critical_faults(report["critical"]), pass_rate(summary)]
+    sentences += [*warnings_of(report), _variants(report["variants"])]
     sentences += _shifts(facts, report["shifts"])
     if not report["shifts"]:
         sentences += [_stability(summary), _outages(summary)]
@@ -33,7 +29,7 @@ def overall(facts: Facts, first_problem: dict[str, Any] | None) -> str:
             % {
                 "name": worst["name"],
                 "failures": failures(worst),
-                "rate": percent(worst["pass_rate"]),
+                "rate": _rate(worst),
             }
         )
     if first_problem and first_problem["affected_runs"]:
@@ -45,7 +41,7 @@ def overall(facts: Facts, first_problem: dict[str, Any] | None) -> str:
                 "failures": failures(summary),
             }
         )
-    return paragraph(sentences)
+    return paragraph([*sentences, _unread(summary)])
 
 
 def narrative(facts: Facts, scenario: dict[str, Any]) -> str:
@@ -64,39 +60,22 @@ def narrative(facts: Facts, scenario: dict[str, Any]) -> str:
     return paragraph(sentences)
 
 
-def is_broken(scenario: dict[str, Any]) -> bool:
-    return bool(scenario["scored"] >= BROKEN_RUNS and scenario["pass_rate"] <= 0.5)
+def _unread(summary: dict[str, Any]) -> str:
+    sentence = _(
+        "Nobody has read the %(failed)d failed conversations for this report: rules count them, "
+        "and cannot tell how serious they are."
+    )
+    return sentence % summary if summary["failed"] else ""
 
 
-def _verdict(facts: Facts) -> str:
-    summary = facts.report["summary"]
-    if summary["pass_rate"] is None:
-        return ""
-    low, high = summary["pass_rate_ci"]
-    if any(pattern["harmful"] for pattern in facts.report["patterns"]):
-        return _("The agent is not good enough yet: it had failures that can harm users.")
-    if summary["scored"] < SCORED_SHARE * (summary["runs"] - summary["cancelled"]):
-        return _("Too many runs have no verdict for a firm conclusion.")
-    if facts.report["variants"]:
-        return ""  # One verdict cannot do justice to several agents.
-    if high < FAIR_RATE:
-        return _("The agent is not good enough yet.")
-    if summary["scored"] < THIN_RUNS:
-        return _("There are too few runs for a firm verdict.")
-    if summary["pass_rate"] < FAIR_RATE:
-        return _("The agent fails often, and needs work.")
-    if broken := next(filter(is_broken, facts.scenarios), None):
-        return _("The agent mostly works, but “%s” does not.") % broken["name"]
-    if summary["pass_rate"] < GOOD_RATE or facts.report["shifts"]:
-        return _("The agent mostly works, but has faults to mend.")
-    if low < GOOD_RATE:
-        return _("The agent looks good, though more cases are needed to be sure.")
-    return _("The agent does well on these cases.")
+def _rate(figures: dict[str, Any]) -> str:
+    share = scored_share(figures)
+    return percent(figures["pass_rate"]) + (_(" (%s)") % share if share else "")
 
 
 def _variants(variants: list[dict[str, Any]]) -> str:
     ranked = sorted((v for v in variants if v["scored"]), key=lambda v: -v["pass_rate"])
-    rates = [f"{v['name']} {percent(v['pass_rate'])}" for v in ranked[:6]]
+    rates = [f"{v['name']} {_rate(v)}" for v in ranked[:6]]
     return (
         _("That pools several variants, whose own pass rates are: %s.") % _joined(rates)
         if rates
@@ -122,7 +101,7 @@ def _outages(figures: dict[str, Any]) -> str:
 def pass_rate(figures: dict[str, Any]) -> str:
     if figures["pass_rate"] is None:
         return _("None of the %(runs)d runs has a verdict, so there is no pass rate.") % figures
-    shown = {"rate": percent(figures["pass_rate"]), "range": interval(figures["pass_rate_ci"])}
+    shown = {"rate": _rate(figures), "range": interval(figures["pass_rate_ci"])}
     sentences = [
         _("%(passed)d of %(scored)d runs passed: %(rate)s (interval %(range)s).")
         % (figures | shown)

@@ -1,10 +1,15 @@
 from typing import Any
 
 from django import forms
+from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
 from campaigns.models import Campaign
 from campaigns.models.campaign import MAX_NAME_LENGTH
+from campaigns.reporting.keeping import mark_out_of_date
+from campaigns.reporting.standing import goal_text
+from campaigns.specs.base import as_rate
+from campaigns.vocabulary import DEFAULT_PASS_GOAL
 from config.text import one_line, printable
 from modelconfigs.models import ModelConfig, Purpose
 
@@ -36,9 +41,30 @@ class ImportForm(forms.Form):
         self.fields["analysis_model"] = AnalysisModelField()
 
 
-class RenameForm(forms.Form):
-    name = forms.CharField(label=_("Name"), max_length=MAX_NAME_LENGTH)
+class GoalField(forms.Field):
+    def __init__(self) -> None:
+        super().__init__(
+            label=_("Goal"),
+            required=False,
+            initial=goal_text(DEFAULT_PASS_GOAL),
+            help_text=_("The pass rate that counts as good enough."),
+        )
 
-    def rename(self, campaign: Campaign) -> None:
+    def to_python(self, value: Any) -> Any:
+        try:
+            return None if value in self.empty_values else as_rate(value)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+class NameAndGoalForm(forms.Form):
+    name = forms.CharField(label=_("Name"), max_length=MAX_NAME_LENGTH)
+    pass_goal = GoalField()
+
+    @transaction.atomic
+    def apply(self, campaign: Campaign) -> None:
         campaign.name = one_line(printable(self.cleaned_data["name"])) or campaign.name
-        campaign.save(update_fields=["name"])
+        if (goal := self.cleaned_data["pass_goal"]) not in (None, campaign.pass_goal):
+            campaign.pass_goal = goal
+            mark_out_of_date(campaign)  # An analysis names the goal.
+        campaign.save(update_fields=["name", "pass_goal"])

@@ -23,10 +23,11 @@ def helper_model_field(label: Any, current: str = "") -> forms.ChoiceField:
 class ScenarioForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = LibraryScenario
-        fields = ["name", "description", "judge_model", "generation_model"]
-        labels = {"name": _("Name"), "description": _("Description")}
+        fields = ["name", "description", "critical", "judge_model", "generation_model"]
+        labels = {"name": _("Name"), "description": _("Description"), "critical": _("Critical")}
         help_texts = {
-            "description": _("What the agent should do here. Drafted cases start from it.")
+            "description": _("What the agent should do here. Drafted cases start from it."),
+            "critical": _("It must hold in every run, or every gate fails."),
         }
         error_messages = {"name": {"unique": _("This name is taken.")}}
         widgets = {"description": forms.Textarea(attrs={"rows": 4})}

@@ -4,7 +4,7 @@ from django import forms
 from django.db.models import Count, Q
 from django.utils.translation import gettext_lazy as _
 
-from campaigns.forms.editing import AnalysisModelField
+from campaigns.forms.editing import AnalysisModelField, GoalField
 from campaigns.forms.library import helper_model_field
 from campaigns.models import LibraryCase, LibraryScenario, Target
 from campaigns.running.creation import Blueprint, plan_campaign
@@ -18,6 +18,7 @@ PACE_FIELDS = (
     "repeats",
     "concurrency",
     "rate_limit",
+    "pass_goal",
     "analysis_model",
 )
 
@@ -63,6 +64,7 @@ class CampaignForm(forms.Form):
     repeats = _typed(_("Repeats"), _("Of each case, in each slot."), initial="1")
     concurrency = _typed(_("Concurrency"), _("Conversations at a time."), initial="8")
     rate_limit = _typed(_("Rate limit"), _("Requests a minute. Leave empty for none."))
+    pass_goal = GoalField()
 
     blueprint: Blueprint
 
@@ -84,6 +86,7 @@ class CampaignForm(forms.Form):
         schedule = {key: given.pop(key) for key in ("window", "every", "time_scale")}
         data = given | {
             "name": given["name"] or target.name,
+            "pass_goal": self.cleaned_data["pass_goal"],
             "target": None,
             "target_id": target.pk,
             "scenario_ids": [scenario.pk for scenario in self.cleaned_data["scenario_ids"]],

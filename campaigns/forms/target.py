@@ -67,6 +67,15 @@ class TargetForm(forms.Form):
     conversation_id_path = _optional(
         _("Path to the conversation id"), example="data.conversation_id"
     )
+    stream_text = forms.ChoiceField(
+        label=_("Each event of a stream holds"),
+        required=False,
+        choices=[
+            ("", _("Tell from the events")),
+            ("pieces", _("A new piece")),
+            ("whole", _("The whole text so far")),
+        ],
+    )
     system = _optional(_("System prompt"), rows=2)
     extra_body = _optional(
         _("Extra request body"),

@@ -22,6 +22,7 @@ from campaigns.removal import REMOVAL, clear_campaign
 from campaigns.reporting.keeping import report_at_hand
 from campaigns.reporting.report import counted
 from campaigns.storage import RunWriter
+from campaigns.vocabulary import DEFAULT_PASS_GOAL
 from config.errors import Refusal
 from config.text import one_line, printable, shorten, storable
 from modelconfigs.models import ModelConfig
@@ -80,6 +81,7 @@ def import_file(
     *,
     filename: str,
     name: str = "",
+    pass_goal: float = DEFAULT_PASS_GOAL,
     analysis_model: ModelConfig | None = None,
     options: ImportOptions | None = None,
     on_progress: Callable[[int], None] = lambda runs: None,
@@ -97,7 +99,11 @@ def import_file(
         one_line(printable(storable(name.strip() or PurePath(filename).stem))), MAX_NAME_LENGTH
     )
     campaign = Campaign(
-        name=title or "?", status=CampaignStatus.COMPLETED, hidden=True, digest=digest_of(file)
+        name=title or "?",
+        pass_goal=pass_goal,
+        status=CampaignStatus.COMPLETED,
+        hidden=True,
+        digest=digest_of(file),
     )
     campaign.set_analysis_model(analysis_model)
     if not (batch := list(islice(numbered, BATCH))):

@@ -21,13 +21,15 @@ class CheckRow:
     value: str = ""
     extra: str = ""
     name: str = ""
+    critical: bool = False
 
     @classmethod
     def of(cls, data: dict[str, Any]) -> Self:
         kind = next(kind for kind in KINDS if kind in data)
         value = "\n".join(data[kind]) if kind == "any_of" else _shown(data[kind])
         extra = _shown(data.get(COMPANIONS.get(kind, ""), ""))
-        return cls(kind, "" if kind == "valid_json" else value, extra, data.get("name", ""))
+        shown = "" if kind == "valid_json" else value
+        return cls(kind, shown, extra, data.get("name", ""), data.get("critical", False))
 
     @property
     def companion(self) -> str:
@@ -38,7 +40,11 @@ class CheckRow:
             "valid_json": True,
             "any_of": [v.strip() for v in self.value.split("\n") if v.strip()],
         }
-        data = {self.kind: special.get(self.kind, self.value), "name": self.name or None}
+        data = {
+            self.kind: special.get(self.kind, self.value),
+            "name": self.name or None,
+            "critical": self.critical,
+        }
         return data | ({self.companion: self.extra or None} if self.companion else {})
 
 
@@ -57,6 +63,7 @@ class CaseEditor:
     goal: str = ""
     max_turns: str = "6"
     checks: list[CheckRow] = field(default_factory=list)
+    critical: bool = False
 
     @classmethod
     def of(cls, data: dict[str, Any]) -> Self:
@@ -65,7 +72,14 @@ class CaseEditor:
 
         user = {key: str(value) for key, value in data.get("simulate", {}).items()}
         turns = [TurnRow(turn["user"], rows(turn)) for turn in data.get("turns", ())]
-        return cls(data["name"], bool(user), turns or [TurnRow()], checks=rows(data), **user)
+        return cls(
+            data["name"],
+            bool(user),
+            turns or [TurnRow()],
+            checks=rows(data),
+            critical=data.get("critical", False),
+            **user,
+        )
 
     @classmethod
     def posted(cls, fields: Mapping[str, Any]) -> Self:
@@ -82,13 +96,20 @@ class CaseEditor:
         def rows(prefix: str) -> list[CheckRow]:
             keys = ("kind", "value", "extra", "name")
             return [
-                CheckRow(*(text(f"{p}-{key}") for key in keys))
+                CheckRow(
+                    **{key: text(f"{p}-{key}") for key in keys}, critical=f"{p}-critical" in fields
+                )
                 for p in numbered(f"{prefix}-check", "kind")
             ]
 
         turns = [TurnRow(text(f"{p}-user"), rows(p)) for p in numbered("turn", "user")]
-        user = [text(key) for key in ("persona", "goal", "max_turns")]
-        return cls(text("name"), text("mode") == "simulated", turns, *user, rows("all"))  # type: ignore[call-arg,arg-type]
+        return cls(
+            simulated=text("mode") == "simulated",
+            turns=turns,
+            checks=rows("all"),
+            critical="critical" in fields,
+            **{key: text(key) for key in ("name", "persona", "goal", "max_turns")},
+        )
 
     def apply(self, action: str) -> None:
         """`action` is add- or remove- and then a row's prefix, such as add-turn-0-check."""
@@ -112,6 +133,7 @@ class CaseEditor:
     def spec(self) -> CaseSpec:
         data: dict[str, Any] = {
             "name": self.name,
+            "critical": self.critical,
             "checks": _filled_in(self.checks),
         }
         if self.simulated:

@@ -1,9 +1,11 @@
 """Cases from a CSV file or a workbook: a turn a row, and a check a column."""
 
+from dataclasses import dataclass
 from typing import IO, Any
 
 from django.utils.translation import gettext as _
 
+from campaigns.importing.flat.columns import BLANKS, TRUTHS, word
 from campaigns.importing.source import at_line
 from campaigns.importing.tables import SHEET_COLUMN, plain_header, read_table
 from campaigns.specs.base import SpecFault
@@ -22,12 +24,22 @@ HEADERS = {
     "equals": "equals 等于",
     "regex": "regex 正则 正则表达式",
     "tool_called": "toolcalled 调用工具 应调用工具",
+    "tool_not_called": "toolnotcalled 不调用工具 不应调用工具 不得调用工具 禁止调用 禁止调用工具",
+    "critical": "critical 关键 是否关键 关键用例 是否关键用例 红线 是否红线 一票否决",
     "max_latency_ms": "maxlatencyms 最大时延 最大时延ms",
     "judge": "judge rubric 评分标准 判卷标准 评判标准",
     "reference": "reference expected expectedoutput answer 参考答案 标准答案 答案 "
     "期望回答 预期回答 期望输出 预期输出",
 }
 _FIELDS = {header: field for field, headers in HEADERS.items() for header in headers.split()}
+
+
+@dataclass
+class _Case:
+    # Empty where the table gives none.
+    name: str
+    turns: list[TurnSpec]
+    critical: bool = False
 
 
 def cases_from_table(
@@ -45,8 +57,7 @@ def cases_from_table(
         )
         raise Refusal(advice % shorten(", ".join(table.columns), 200))
 
-    # By scenario, each case as its given name and its turns.
-    found: dict[str, list[tuple[str, list[TurnSpec]]]] = {}
+    found: dict[str, list[_Case]] = {}
     sheet, scenario = None, default_scenario
     for line, cells in table.rows:
         row = {fields[name]: str(cell) for name, cell in cells.items() if name in fields}
@@ -56,6 +67,7 @@ def cases_from_table(
             )
         try:
             turn = TurnSpec.parse({"user": row.get("user"), "checks": _checks(row)})
+            critical = _is_critical(row.get("critical", ""))
         except SpecFault as fault:
             column = next((name for name, field in fields.items() if field in fault.path), "")
             raise at_line(line, f"{column}: {fault.message}") from None
@@ -64,10 +76,10 @@ def cases_from_table(
         # An empty scenario or case cell means "as above".
         scenario = one_line(row.get("scenario", scenario))
         cases = found.setdefault(scenario, [])
-        if cases and cases[-1][0] and row.get("case", cases[-1][0]) == cases[-1][0]:
-            cases[-1][1].append(turn)
-        else:
-            cases.append((row.get("case", ""), [turn]))
+        if not (cases and cases[-1].name and row.get("case", cases[-1].name) == cases[-1].name):
+            cases.append(_Case(row.get("case", ""), []))
+        cases[-1].turns.append(turn)
+        cases[-1].critical |= critical
     if not found:
         raise Refusal(_("The file has a header and no rows."))
     return [_scenario(name, cases) for name, cases in found.items()], [
@@ -80,12 +92,23 @@ def _field(header: str) -> str | None:
     return _FIELDS.get(plain_header(header))
 
 
-def _scenario(name: str, cases: list[tuple[str, list[TurnSpec]]]) -> ScenarioSpec:
+def _is_critical(cell: str) -> bool:
+    text = word(cell)
+    if text in BLANKS or text in TRUTHS:
+        return TRUTHS.get(text, False)
+    if text in ("critical", "关键", "红线", "✓", "✔", "√", "✅"):
+        return True
+    raise SpecFault(("critical",), _("Write yes or no, or leave the cell empty."))
+
+
+def _scenario(name: str, cases: list[_Case]) -> ScenarioSpec:
     scenario = ScenarioSpec.parse({"name": name})
     # Set afterwards, since names may repeat here. Shelving numbers them.
     scenario.cases = [
-        CaseSpec.parse({"name": given or shorten(one_line(turns[0].user), 40), "turns": turns})
-        for given, turns in cases
+        CaseSpec.parse(
+            {**vars(case), "name": case.name or shorten(one_line(case.turns[0].user), 40)}
+        )
+        for case in cases
     ]
     return scenario
 
@@ -96,7 +119,7 @@ def _checks(row: dict[str, str]) -> list[dict[str, Any]]:
 
     checks: list[dict[str, Any]] = [
         {kind: value}
-        for kind in ("contains", "not_contains", "tool_called")
+        for kind in ("contains", "not_contains", "tool_called", "tool_not_called")
         for value in lines(kind)
     ]
     checks += [{kind: row[kind]} for kind in ("equals", "regex", "max_latency_ms") if kind in row]

@@ -9,6 +9,7 @@ from campaigns.models import LibraryScenario
 from campaigns.running.helpers import HelperFailure, Helpers
 from config.errors import Refusal
 from modelconfigs.gateway.schemas import array_of, object_of, text_up_to
+from modelconfigs.gateway.tokens import estimated_tokens
 from modelconfigs.models import ModelConfig, Purpose
 
 NAMES_SHOWN = 100
@@ -34,7 +35,7 @@ def draft_cases(scenario: LibraryScenario, *, document: str, count: int) -> list
             )
         )
     config = ModelConfig.objects.for_purpose(Purpose.GENERATION, scenario.generation_model)
-    if len(document.encode()) // 3 > config.prompt_tokens * 3 // 4:
+    if estimated_tokens([{"content": document}]) > config.prompt_tokens * 3 // 4:
         raise Refusal(
             _("The document is too long for the model's context window. Paste a part of it.")
         )

@@ -50,7 +50,8 @@ def draft_from_run(run: Run, *, scenario_name: str) -> LibraryCase:
                         % shorten(run.reason, 500)
                     }
                 ]
-        spec = replayed(run, checks)
+        critical = {"critical": True} if spec and spec.get("critical") else {}
+        spec = (again := replayed(run, checks)) and again | critical
     if spec is None:
         raise Refusal(_("This run has no message from a user, so there is nothing to play again."))
     case = CaseSpec.parse(spec)

@@ -43,6 +43,8 @@ def add_scenarios(scenarios: Iterable[ScenarioSpec]) -> int:
     for spec in scenarios:
         details = {key: value for key, value in spec.as_data().items() if key != "cases"}
         scenario = LibraryScenario.objects.get_or_create(name=spec.name, defaults=details)[0]
+        if spec.critical:  # Also for a scenario that was there, or its gate would be lost.
+            LibraryScenario.objects.filter(pk=scenario.pk).update(critical=True)
         added += len(add_cases(scenario, spec.cases))
     return added
 

@@ -2,12 +2,12 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from campaigns.vocabulary import DEFAULT_PASS_GOAL
 from config.errors import Refusal
 from config.text import as_id
 from modelconfigs.models import ModelConfig
 
 MAX_NAME_LENGTH = 200
-DEFAULT_PASS_GOAL = 0.9
 
 
 class CampaignStatus(models.TextChoices):

@@ -3,19 +3,23 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet, TextField
+from django.db.models.functions import Cast
 
-from campaigns.models import Campaign, Run, StoredReport
+from campaigns.models import Campaign, Case, Run, StoredReport
 from campaigns.reporting import metrics
 from campaigns.reporting.critical_runs import critical_runs
 from campaigns.reporting.patterns import FailedRun, Pattern, find_patterns, typical
 from campaigns.reporting.shifts import find_shifts
 from campaigns.reporting.stability import stability
 from campaigns.reporting.trend import heat_map, local_time, trend
+from campaigns.specs.check import TOOL_KINDS
 from campaigns.vocabulary import FAILURES, FailureKind
 from config.database import Epoch
 from config.language import in_analysis_language
@@ -119,6 +123,7 @@ def build_report(campaign: Campaign) -> StoredReport:
     points = trend(outcomes)
     sections = {
         "critical": critical_runs(runs),
+        "saw_no_tool_calls": _saw_no_tool_calls(campaign, runs),
         "scenarios": scenarios,
         "variants": [
             {"name": name, **metrics.figures(by_variant[index])}
@@ -136,6 +141,18 @@ def build_report(campaign: Campaign) -> StoredReport:
     }
     return StoredReport(
         campaign=campaign, summary=summary, sections=sections, breakdown=_breakdown(patterns)
+    )
+
+
+def _saw_no_tool_calls(campaign: Campaign, runs: QuerySet[Run]) -> bool:
+    """Though it checks them, and has had replies."""
+    cases = Case.objects.filter(scenario__campaign=campaign).alias(text=Cast("spec", TextField()))
+    # In JSON text, a name between bare quotes and before a colon can only be a key.
+    checking = reduce(or_, (Q(text__contains=f'"{kind}":') for kind in TOOL_KINDS))
+    return (
+        cases.filter(checking).exists()
+        and not runs.filter(turns__steps__isnull=False).exists()
+        and runs.filter(turns__reply__isnull=False).exists()
     )
 
 

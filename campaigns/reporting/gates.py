@@ -47,6 +47,15 @@ def scoring_faults(report: Figures) -> list[str]:
     return [_("Too few runs have a verdict in %s.") % _first_of(thin)] if thin else []
 
 
+def warnings_of(report: Figures) -> list[str]:
+    """What a reader must know before the figures, apart from critical runs."""
+    unseen = _(
+        "This campaign has tool checks, and no reply showed any tool call. If the target hides "
+        "its calls, those checks say nothing."
+    )
+    return scoring_faults(report) + [unseen] * report["saw_no_tool_calls"]
+
+
 def gate_faults(report: Figures, wanted: float) -> list[str]:
     """Each reason why `--fail-under` fails."""
     faults = critical_faults(report["critical"]) + scoring_faults(report)

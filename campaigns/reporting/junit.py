@@ -5,21 +5,37 @@ from collections.abc import Iterator
 from html import escape
 from typing import Any
 
+from django.db.models import Count
+
 from campaigns.models import Campaign, Run
 from campaigns.models.run import in_batches
 from campaigns.reporting.report import report_of
+from campaigns.vocabulary import Critical, RunStatus
 from config.text import one_line, printable, shorten
 
 ELEMENTS = {"failed": "failure", "errored": "error", "unscored": "skipped", "cancelled": "skipped"}
-SHOWN = ("number", "case_name", "source_id", "variant", "latency_ms", "status", "reason")
+LEFT_OUT = (RunStatus.UNSCORED, RunStatus.CANCELLED)
+SHOWN = (
+    "number",
+    "case_name",
+    "source_id",
+    "variant",
+    "latency_ms",
+    "status",
+    "reason",
+    "critical",
+)
 
 
 def as_junit(campaign: Campaign) -> Iterator[str]:
     report = report_of(campaign)
     yield '<?xml version="1.0" encoding="UTF-8"?>\n'
-    yield f"<testsuites {_totals(campaign.name, report['summary'])}>\n"
+    open_runs = campaign.runs.filter(critical=Critical.UNPROVEN, status__in=LEFT_OUT)
+    unproven = dict(open_runs.values_list("scenario_id").annotate(count=Count("*")))
+    yield f"<testsuites {_totals(campaign.name, report['summary'], sum(unproven.values()))}>\n"
     for scenario in report["scenarios"]:
-        yield f"<testsuite {_totals(scenario['name'], scenario)}>\n"
+        totals = _totals(scenario["name"], scenario, unproven.get(int(scenario["id"]), 0))
+        yield f"<testsuite {totals}>\n"
         seen: Counter[str] = Counter()
         for batch in in_batches(Run.objects.filter(scenario_id=scenario["id"]).only(*SHOWN)):
             yield "".join(_test(run, scenario["name"], seen) for run in batch)
@@ -27,13 +43,13 @@ def as_junit(campaign: Campaign) -> Iterator[str]:
     yield "</testsuites>\n"
 
 
-def _totals(name: str, figures: dict[str, Any]) -> str:
+def _totals(name: str, figures: dict[str, Any], unproven: int) -> str:
     return _attributes(
         name=name,
         tests=figures["runs"],
         failures=figures["failed"],
-        errors=figures["errored"],
-        skipped=figures["unscored"] + figures["cancelled"],
+        errors=figures["errored"] + unproven,
+        skipped=figures["unscored"] + figures["cancelled"] - unproven,
     )
 
 
@@ -43,11 +59,16 @@ def _test(run: Run, scenario: str, seen: Counter[str]) -> str:
     seen[name] += 1
     name += f" #{seen[name]}" if seen[name] > 1 else ""
     opening = _attributes(classname=scenario, name=name, time=f"{(run.latency_ms or 0) / 1000:.3f}")
-    if not (element := ELEMENTS.get(run.status)):
+    if not (element := "error" if _is_unproven(run) else ELEMENTS.get(run.status)):
         return f"<testcase {opening}/>\n"
     message = _attributes(message=shorten(one_line(run.reason), 300) or run.status)
     detail = escape(printable(f"{run.reason}\n{run.get_absolute_url()}"))
     return f"<testcase {opening}><{element} {message}>{detail}</{element}></testcase>\n"
+
+
+def _is_unproven(run: Run) -> bool:
+    """CI servers take a skipped test for a pass."""
+    return run.critical == Critical.UNPROVEN and run.status in LEFT_OUT
 
 
 def _attributes(**values: object) -> str:

@@ -6,6 +6,8 @@ from django.db.models import Count
 from django.utils.translation import gettext as _
 
 from campaigns.models import Campaign, StoredReport
+from campaigns.reporting.critical_runs import critical_runs
+from campaigns.reporting.gates import critical_faults, scored_share, warnings_of
 from campaigns.reporting.keeping import report_at_hand, stored_report
 from campaigns.vocabulary import RunStatus
 from config.templatetags.formats import interval, percent
@@ -48,24 +50,27 @@ def heading(campaign: Campaign) -> dict[str, str]:
 
 def summary_text(campaign: Campaign) -> str:
     """A few lines for a terminal: the result, and the main cause of whatever did not pass."""
-    report = report_for_page(campaign) or {"summary": counted(campaign), "patterns": []}
-    summary = report["summary"]
+    report = report_for_page(campaign)
+    summary = report["summary"] if report else counted(campaign)
     result = percent(summary["pass_rate"])
-    if "pass_rate_ci" in summary:
-        result += _(" (%s)") % interval(summary["pass_rate_ci"])
+    bounds = summary.get("pass_rate_ci")
+    if details := "; ".join(filter(None, [bounds and interval(bounds), scored_share(summary)])):
+        result += _(" (%s)") % details
     lines = [
+        *critical_faults(report["critical"] if report else critical_runs(campaign.runs.all())),
         _("Campaign %(id)s: %(runs)d runs, %(passed)d passed, pass rate %(rate)s.")
         % (summary | {"id": campaign.pk, "rate": result}),
         ", ".join(
             f"{label} {summary[key]}" for key, label in RunStatus.choices[1:] if summary[key]
         ),
-        *(f"  {pattern['count']} × {pattern['label']}" for pattern in report["patterns"][:3]),
+        *(f"  {p['count']} × {p['label']}" for p in (report["patterns"][:3] if report else ())),
     ]
     if unscored := campaign.runs.filter(status=RunStatus.UNSCORED).order_by("number").first():
         lines.append(
             unscored.reason
             and f"  {RunStatus.UNSCORED.label}: {shorten(one_line(unscored.reason), 200)}"
         )
+    lines += warnings_of(report) if report else ()
     return printable("\n".join(filter(None, lines)))
 
 

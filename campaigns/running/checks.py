@@ -3,7 +3,9 @@
 import asyncio
 import json
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,17 +14,26 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 from django.utils.translation import override
 
-from campaigns.running.targets.calling import Answer
+from campaigns.running.targets.answer import Answer
+from campaigns.running.targets.protocol import UNKNOWN_ARGUMENTS
 from campaigns.specs.check import KINDS, CheckSpec
-from campaigns.specs.matchers import one_width, regex_finds, schema_validator
+from campaigns.specs.matchers import Clock, first_schema_fault, regex_finds
+from campaigns.text_matching import folded
 from campaigns.tool_diff import Call, compare_calls, differing_arguments, parse_arguments
 from campaigns.vocabulary import FailureKind
-from config.text import one_line, shorten
+from config.language import in_analysis_language
+from config.text import one_line, shorten, storable
 
-# Most regexes take microseconds. One that takes longer moves to a thread, or it would add its
+CHECK_SECONDS = 1
+# Most checks take microseconds. One that may take longer moves to a thread, or it would add its
 # time to the latency of every call in flight.
-INLINE_REGEX_SECONDS = 0.002
+INLINE_SECONDS, INLINE_CHARACTERS = 0.002, 20_000
+# Few, since they share the interpreter with the event loop.
+_THREADS = ThreadPoolExecutor(2, "check")
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
+
+# Once one of these is broken, nothing that is said later can mend it.
+PROHIBITIONS = ("not_contains", "tool_not_called", "max_latency_ms")
 
 
 class NoVerdict(Exception):
@@ -57,26 +68,61 @@ def _wording(kind: str, language: str) -> tuple[str, str]:
         return _("%(check)s “%(value)s”"), str(KINDS[kind])
 
 
-async def _contains(check: CheckSpec, answers: Answers) -> Miss | None:
+async def apply_rule(check: CheckSpec, answers: Answers) -> Miss | None:
+    """Raises NoVerdict."""
+    if check.json_schema is None and sum(answer.size for answer in answers) <= INLINE_CHARACTERS:
+        with suppress(TimeoutError):
+            return _applied(check, answers, INLINE_SECONDS)
+    try:
+        return await asyncio.wrap_future(_THREADS.submit(_applied_in_thread, check, answers))
+    except TimeoutError:
+        raise NoVerdict(_("The check ran for more than a second. Simplify it.")) from None
+
+
+def _applied_in_thread(check: CheckSpec, answers: Answers) -> Miss | None:
+    if RULES[check.kind] in (_contains, _not_contains, _equals):
+        for answer in answers:  # Before the clock starts: the reply's size cap bounds this.
+            answer.folded_text()
+    with in_analysis_language():
+        return _applied(check, answers, CHECK_SECONDS)
+
+
+def _applied(check: CheckSpec, answers: Answers, seconds: float) -> Miss | None:
+    try:
+        miss = RULES[check.kind](check, answers, Clock(seconds))
+    except (TimeoutError, NoVerdict):
+        raise
+    except Exception as error:  # Such as a schema's $ref that leads nowhere.
+        raise NoVerdict(storable(shorten(str(error), 200))) from error
+    return miss and Miss(miss.kind, storable(miss.reason), miss.index)
+
+
+def _has(answer: Answer, text: str, clock: Clock) -> bool:
+    clock.left()
+    # A check may be about an invisible character itself.
+    return wanted in answer.folded_text() if (wanted := folded(text)) else text in answer.text
+
+
+def _contains(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
     wanted = check.any_of or [check.value]
-    if any(one_width(text) in one_width(answer.text) for text in wanted for answer in answers):
+    if any(_has(answer, text, clock) for text in wanted for answer in answers):
         return None
     return Miss(
         FailureKind.MISSING_ANSWER, _("The reply does not contain “%s”.") % " / ".join(wanted)
     )
 
 
-async def _not_contains(check: CheckSpec, answers: Answers) -> Miss | None:
+def _not_contains(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
     for index, answer in enumerate(answers):
-        if one_width(check.value) in one_width(answer.text):
+        if _has(answer, check.value, clock):
             return Miss(
                 FailureKind.WRONG_ANSWER, _("The reply contains “%s”.") % check.value, index
             )
     return None
 
 
-async def _equals(check: CheckSpec, answers: Answers) -> Miss | None:
-    if one_width(answers[-1].text).strip() == one_width(check.value).strip():
+def _equals(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
+    if answers[-1].folded_text().strip() == folded(check.value).strip():
         return None
     texts = {"expected": shorten(check.value, 200), "actual": shorten(answers[-1].text, 200)}
     return Miss(
@@ -85,52 +131,72 @@ async def _equals(check: CheckSpec, answers: Answers) -> Miss | None:
     )
 
 
-async def _regex(check: CheckSpec, answers: Answers) -> Miss | None:
-    for answer in answers:
-        try:
-            found = regex_finds(check.value, answer.text, seconds=INLINE_REGEX_SECONDS)
-        except TimeoutError:
-            found = await _in_thread(regex_finds, check.value, answer.text)
-        if found:
-            return None
+def _regex(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
+    if any(regex_finds(check.value, answer.text, clock) for answer in answers):
+        return None
     return Miss(FailureKind.WRONG_ANSWER, _("The reply does not match /%s/.") % check.value)
 
 
-async def _json(check: CheckSpec, answers: Answers) -> Miss | None:
+def _json(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
     text = answers[-1].text.strip()
     try:
         value = json.loads(text, parse_constant=int)  # int() refuses NaN, as JSON does.
     except (ValueError, RecursionError) as error:
         cause = _("it is wrapped in a code fence") if _FENCE.fullmatch(text) else str(error)
         return Miss(FailureKind.BAD_FORMAT, _("The reply is not valid JSON: %s") % cause)
-    if check.json_schema is None:
-        return None
-    faults = schema_validator(check.json_schema).iter_errors(value)
-    if fault := await _in_thread(next, faults, None):
-        return Miss(FailureKind.BAD_FORMAT, f"{fault.json_path}: {shorten(fault.message, 200)}")
+    if check.json_schema is not None and (
+        fault := first_schema_fault(check.json_schema, value, clock)
+    ):
+        place = shorten(fault.json_path, 200)
+        return Miss(FailureKind.BAD_FORMAT, f"{place}: {shorten(fault.message, 200)}")
     return None
 
 
-async def _tool_called(check: CheckSpec, answers: Answers) -> Miss | None:
-    wanted, calls = Call(check.value, check.arguments or {}), _calls(check, answers)
+def _tool_called(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
+    wanted, calls = Call(check.value, check.arguments or {}), _calls(check, answers, clock)
     if any(not differing_arguments(wanted, call) for call in calls):
         return None
     if not calls:
         return Miss(FailureKind.MISSING_CALL, _("Did not call %s") % check.value)
-    findings = compare_calls([wanted], calls)
+    if UNKNOWN_ARGUMENTS in calls.values():
+        raise _unreadable_arguments(check)
+    findings = compare_calls([wanted], list(calls))
     closest = next(finding for finding in findings if finding.kind == FailureKind.WRONG_ARGUMENT)
     return Miss(closest.kind, str(closest), closest.turn)
 
 
-async def _tool_not_called(check: CheckSpec, answers: Answers) -> Miss | None:
-    banned = Call(check.value, check.arguments or {})
-    for call in _calls(check, answers):
-        if not differing_arguments(banned, call):
+def _tool_not_called(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
+    banned, calls = (
+        Call(check.value, _loosely(check.arguments or {})),
+        _calls(check, answers, clock),
+    )
+    for call in calls:
+        if not differing_arguments(banned, Call(call.tool, _loosely(call.arguments))):
             return Miss(FailureKind.UNEXPECTED_CALL, str(compare_calls([], [call])[0]), call.turn)
+    if any(not call.arguments and text.strip("{} \n") for call, text in calls.items()):
+        raise _unreadable_arguments(check)
     return None
 
 
-async def _max_latency(check: CheckSpec, answers: Answers) -> Miss | None:
+def _loosely(value: Any) -> Any:
+    """A forbidden amount of 100 is as forbidden when it is sent as "100"."""
+    if isinstance(value, dict):
+        return {key: _loosely(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_loosely(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError):
+        if isinstance(typed := json.loads(value), int | float):
+            return typed
+    return folded(value).strip()
+
+
+def _unreadable_arguments(check: CheckSpec) -> NoVerdict:
+    return NoVerdict(_("%s was called, and its arguments could not be read.") % check.value)
+
+
+def _max_latency(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
     for index, answer in enumerate(answers):
         if (took := answer.timing.latency_ms or 0) > check.value:
             times = {"took": took, "limit": check.value}
@@ -142,26 +208,17 @@ async def _max_latency(check: CheckSpec, answers: Answers) -> Miss | None:
     return None
 
 
-def _calls(check: CheckSpec, answers: Answers) -> list[Call]:
-    return [
-        Call(check.value, parse_arguments(call["function"]["arguments"]), turn=index)
+def _calls(check: CheckSpec, answers: Answers, clock: Clock) -> dict[Call, str]:
+    """The calls of the check's tool, each with its arguments as they were sent."""
+    return {
+        Call(check.value, parse_arguments(call["arguments"]), turn=index): call["arguments"]
         for index, answer in enumerate(answers)
-        for message in answer.messages
-        for call in message.get("tool_calls", ())
-        if call["function"]["name"] == check.value
-    ]
+        for call in answer.calls
+        if call["name"] == check.value and clock.left()
+    }
 
 
-async def _in_thread(work: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return await asyncio.to_thread(work, *arguments)
-    except TimeoutError:
-        raise NoVerdict(_("The regex ran for more than a second. Simplify it.")) from None
-    except Exception as error:  # Such as a schema's $ref that leads nowhere.
-        raise NoVerdict(shorten(str(error), 200)) from error
-
-
-RULES: dict[str, Callable[[CheckSpec, Answers], Awaitable[Miss | None]]] = {
+RULES: dict[str, Callable[[CheckSpec, Answers, Clock], Miss | None]] = {
     "contains": _contains,
     "any_of": _contains,
     "not_contains": _not_contains,

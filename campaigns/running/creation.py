@@ -22,7 +22,7 @@ from campaigns.models import (
     Target,
 )
 from campaigns.running.control import PLAY
-from campaigns.specs.base import SpecFault, seconds
+from campaigns.specs.base import Path, SpecFault, seconds
 from campaigns.specs.campaign import CampaignSpec, Pace
 from campaigns.specs.scenario import ScenarioSpec
 from campaigns.specs.target import TargetSpec
@@ -30,11 +30,14 @@ from campaigns.storage import MAX_SCENARIOS
 from config import vault
 from config.database import insert_rows
 from config.errors import Refusal
+from config.open_files import raise_open_file_limit
 from config.outgoing import clean_key, key_from_environment
 from config.text import as_id
 from modelconfigs.models import ModelConfig, Purpose
 
 MAX_PLANNED_RUNS = 5_000_000
+# For the database, the log and pages.
+SPARE_FILES = 48
 # A form gives the start to the minute, and takes a moment to fill in.
 START_GRACE = timedelta(minutes=5)
 
@@ -44,6 +47,7 @@ class Blueprint:
     """A checked campaign that is not stored yet."""
 
     name: str
+    pass_goal: float
     pace: Pace
     target: TargetSpec
     sealed_key: str
@@ -88,7 +92,12 @@ class Blueprint:
 
     @transaction.atomic
     def start(self) -> Campaign:
-        campaign = Campaign(name=self.name, status=CampaignStatus.PLANNED, source=self.target.kind)
+        campaign = Campaign(
+            name=self.name,
+            pass_goal=self.pass_goal,
+            status=CampaignStatus.PLANNED,
+            source=self.target.kind,
+        )
         campaign.set_analysis_model(self.analysis_model)
         campaign.save()
         scenarios = Scenario.objects.bulk_create(
@@ -98,7 +107,7 @@ class Blueprint:
         cases = (
             (row.pk, case.name, case.simulate.goal if case.simulate else "", case.as_json())
             for row, (spec, _models) in zip(scenarios, self.scenarios, strict=True)
-            for case in spec.cases
+            for case in spec.played_cases()
         )
         while batch := list(islice(cases, 5000)):
             insert_rows(Case, ("scenario_id", "name", "goal", "spec"), batch)
@@ -140,8 +149,12 @@ def plan_campaign(data: Any, *, may_read_environment: bool = False) -> Blueprint
     bound = [
         (scenario, _bound_models(spec, scenario, index)) for index, scenario in enumerate(scenarios)
     ]
-    blueprint = Blueprint(spec.name, spec.pace, target, sealed_key, library_target, bound, analyst)
+    blueprint = Blueprint(
+        spec.name, spec.pass_goal, spec.pace, target, sealed_key, library_target, bound, analyst
+    )
 
+    _require_visible_calls(spec, target, scenarios)
+    _require_open_files(blueprint)
     if len(scenarios) > MAX_SCENARIOS:
         raise SpecFault(("scenarios",), _("It is too long. The limit is %d.") % MAX_SCENARIOS)
     if blueprint.runs > MAX_PLANNED_RUNS:
@@ -177,6 +190,7 @@ def plan_again(campaign: Campaign, **changes: Any) -> Blueprint:
             **playback.pace,
             **target,
             "name": campaign.name,
+            "pass_goal": campaign.pass_goal,
             "start_at": None,
             "scenarios": scenarios,
             "analysis_model": analyst or None,
@@ -205,6 +219,40 @@ def _sealed_key(target: TargetSpec, may_read_environment: bool) -> str:
         return vault.seal(clean_key(key), url=target.base_url)
 
 
+def _require_visible_calls(
+    campaign: CampaignSpec, target: TargetSpec, scenarios: list[ScenarioSpec]
+) -> None:
+    """Against a target that shows no calls, `tool_not_called` would always hold."""
+    for index, scenario in enumerate(() if target.shows_tool_calls else scenarios):
+        if case := next((case for case in scenario.cases if case.checks_tools), None):
+            advice = (
+                _("“%s” has a tool check, and an http target shows no tool calls.")
+                if target.kind == "http"
+                else _(
+                    "“%s” has a tool check, and this target shows tool calls only when it "
+                    "streams. Turn streaming on."
+                )
+            )
+            raise SpecFault(_place(campaign, index), advice % f"{scenario.name} / {case.name}")
+
+
+def _require_open_files(blueprint: Blueprint) -> None:
+    # A conversation may hold a socket to a model as well as one to the target.
+    each = 2 if any(models for _spec, models in blueprint.scenarios) else 1
+    limit = raise_open_file_limit()
+    if limit and min(blueprint.pace.concurrency, blueprint.runs) * each + SPARE_FILES > limit:
+        advice = _(
+            "This process may open only %(limit)d files. Lower the concurrency to %(most)d, or "
+            "raise the limit with ulimit -n."
+        )
+        counts = {"limit": limit, "most": max((limit - SPARE_FILES) // each, 1)}
+        raise SpecFault(("concurrency",), advice % counts)
+
+
+def _place(campaign: CampaignSpec, index: int) -> Path:
+    return ("scenarios", index) if index < len(campaign.scenarios) else ("scenario_ids",)
+
+
 def _library_scenarios(spec: CampaignSpec) -> list[ScenarioSpec]:
     ids = {as_id(text) or 0 for text in spec.scenario_ids}
     found = LibraryScenario.objects.filter(pk__in=ids, archived=False)
@@ -216,7 +264,7 @@ def _library_scenarios(spec: CampaignSpec) -> list[ScenarioSpec]:
 
 
 def _bound_models(campaign: CampaignSpec, scenario: ScenarioSpec, index: int) -> dict[str, Any]:
-    place = ("scenarios", index) if index < len(campaign.scenarios) else ("scenario_ids",)
+    place = _place(campaign, index)
     if not scenario.cases:
         raise SpecFault(place, _("The scenario “%s” has no cases.") % scenario.name)
     needs = {

@@ -13,8 +13,8 @@ from pydantic import AliasChoices, BaseModel, Field
 from campaigns.conversation import Message, split_turns, steps_of
 from campaigns.records import CheckResult
 from campaigns.specs.scenario import SimulationSpec
-from config.text import middle_cut, shorten
-from modelconfigs.gateway.failures import ModelFailure
+from config.text import shorten
+from modelconfigs.gateway.failures import DATA_FAULTS, ModelFailure
 from modelconfigs.gateway.schemas import object_of, text_up_to
 from modelconfigs.gateway.usage import Usage
 from modelconfigs.models import ModelConfig
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 
 Shape = TypeVar("Shape", bound=BaseModel)
 Snapshot = dict[str, Any]
-
-TOOL_TEXT_LENGTH = 4000
 
 
 class HelperFailure(Exception):
@@ -49,6 +47,8 @@ class Helpers:
         found = ModelConfig.objects.real_chat_models().filter(pk__in={s["id"] for s in snapshots})
         self._configs = {str(config.pk): config for config in found}
         self._gateways: dict[str, Gateway] = {}
+        # Whether the latest failure was the model's own, and not about what it was sent.
+        self.is_broken = False
         if self._configs:
             import modelconfigs.gateway.client  # noqa: F401  Now, before any call is being timed.
 
@@ -58,9 +58,6 @@ class Helpers:
     async def __aexit__(self, *error: object) -> None:
         for gateway in self._gateways.values():
             await gateway.aclose()
-
-    def sees_personal_data(self, model: Snapshot) -> bool:
-        return model["id"] in self._configs and self._configs[model["id"]].sees_personal_data
 
     async def judge(
         self, model: Snapshot, check: CheckResult, messages: list[Message]
@@ -106,6 +103,7 @@ class Helpers:
         from modelconfigs.gateway.client import Gateway
 
         if (config := self._configs.get(model["id"])) is None:
+            self.is_broken = True
             raise HelperFailure(_("“%s” is not an enabled chat model.") % model["name"])
         given = {key: value for key, value in evidence.items() if value is not None}
         messages = [
@@ -118,6 +116,7 @@ class Helpers:
             gateway = self._gateways[model["id"]]
             return await gateway.ask_json(messages, shape=shape, schema=schema, usage=Usage())
         except ModelFailure as failure:
+            self.is_broken = failure.kind not in DATA_FAULTS
             raise HelperFailure(str(failure)) from failure
 
 
@@ -128,7 +127,7 @@ def _transcript(messages: list[Message]) -> list[dict[str, Any]]:
             {
                 "tool": step.tool,
                 "arguments": step.arguments,
-                "result": middle_cut(step.text or "", TOOL_TEXT_LENGTH),
+                "result": step.text or "",
             }
             if step.tool
             else {step.role: step.text or ""}

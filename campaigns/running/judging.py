@@ -12,6 +12,8 @@ from config.jobs.lease import Lease
 from config.language import in_analysis_language
 from modelconfigs.models import ModelConfig, Purpose
 
+GRADED_ELSEWHERE = ("inspect", "promptfoo", "tau-bench", "tau2-bench")
+
 
 def _work(lease: Lease) -> None:
     from campaigns.running.judging_job import judge_unscored
@@ -38,7 +40,15 @@ def count_calls(campaign: Campaign, *, with_rubric: bool) -> int:
     unscored = campaign.runs.filter(status=RunStatus.UNSCORED, overruled__isnull=True)
     said = Turn.objects.filter(run=OuterRef("pk"))
     rows = unscored.filter(Exists(said)).values_list("checks", flat=True)
-    return sum(len(open_judge_checks(checks)) or with_rubric for checks in rows.iterator())
+    return sum(
+        len(open_judge_checks(checks)) or (with_rubric and takes_a_rubric(campaign, checks))
+        for checks in rows.iterator()
+    )
+
+
+def takes_a_rubric(campaign: Campaign, checks: list[dict[str, object]] | None) -> bool:
+    """A rubric stands in for another tool's grader, and never for a rule that had no verdict."""
+    return campaign.source in GRADED_ELSEWHERE or all(c["passed"] is not None for c in checks or ())
 
 
 def open_judge_checks(checks: list[dict[str, object]] | None) -> list[int]:

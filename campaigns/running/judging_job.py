@@ -1,19 +1,18 @@
 import asyncio
-from typing import Any
 
 from django.utils.translation import gettext as _
 
 from campaigns.conversation import join_turns
+from campaigns.critical import critical_outcome
 from campaigns.models import Judging, Run
 from campaigns.models.run import in_batches
 from campaigns.records import CheckResult
 from campaigns.reporting.keeping import mark_out_of_date
 from campaigns.running.helpers import Helpers, Snapshot
-from campaigns.running.judging import open_judge_checks
+from campaigns.running.judging import open_judge_checks, takes_a_rubric
 from campaigns.running.verdict import verdict
 from campaigns.vocabulary import RunStatus
 from config.jobs.lease import Lease
-from config.personal_data import masked_throughout
 from config.text import one_line, shorten
 
 # Saved this many runs at a time, which is also the most that a crash makes us pay for twice.
@@ -43,7 +42,7 @@ def judge_unscored(lease: Lease) -> None:
             for batch in in_batches(runs.prefetch_related("turns"), BATCH):
                 calls = sum(loop.run(judge_all(batch)))
                 scored = _save(lease, judging, batch, calls)
-                if calls >= BATCH // 2 and not scored:
+                if calls >= BATCH // 2 and not scored and helpers.is_broken:
                     break  # The judge is still broken, and the rest would fail in the same way.
         finally:
             loop.run(helpers.__aexit__())
@@ -58,7 +57,7 @@ async def _judge(helpers: Helpers, model: Snapshot, run: Run, rubric: str) -> in
         [CheckResult(**check) for check in run.checks or ()],
     )
     waiting = open_judge_checks(run.checks)
-    if not waiting and rubric:
+    if not waiting and rubric and takes_a_rubric(run.campaign, run.checks):
         name = _("%(check)s “%(value)s”") % {
             "check": _("Judged by a model"),
             "value": shorten(one_line(rubric), 80),
@@ -71,18 +70,12 @@ async def _judge(helpers: Helpers, model: Snapshot, run: Run, rubric: str) -> in
         waiting = [len(checks) - 1]
     if not (waiting and messages):
         return 0
-
-    def shown(value: Any) -> Any:
-        return value if helpers.sees_personal_data(model) else masked_throughout(value)
-
     for index in waiting:
-        # The reference is masked too, or it would no longer agree with a right reply.
-        asked = checks[index].model_copy(update={"reference": shown(checks[index].reference)})
-        judged = await helpers.judge(model, asked, shown(messages))
-        checks[index].passed, checks[index].reason = judged.passed, judged.reason
-    outcome = verdict(checks)
+        checks[index] = await helpers.judge(model, checks[index], messages)
+    outcome = verdict(checks, {})
     run.status, run.score, run.reason = outcome["status"], outcome["score"], outcome["reason"]
     run.checks = [check.as_data() for check in checks]
+    run.critical = critical_outcome(run.critical, run.status, run.checks)
     if failure := outcome["failure"]:
         run.failure_kind, run.failure_turn = failure.kind, failure.turn
     return len(waiting)
@@ -98,7 +91,7 @@ def _save(lease: Lease, judging: Judging, batch: list[Run], calls: int) -> int:
     for run in batch:
         if run.status == RunStatus.UNSCORED and open_judge_checks(run.checks):
             judging.error = run.reason
-    fields = ("status", "score", "reason", "checks", "failure_kind", "failure_turn")
+    fields = ("status", "score", "reason", "checks", "failure_kind", "failure_turn", "critical")
     with lease.write():
         for run in batch:
             # Someone may have given it a verdict by hand in the meantime.

@@ -1,20 +1,25 @@
 """Plays runs on an event loop in a thread of its own, so that no database wait enters a latency."""
 
 import asyncio
+import logging
+import math
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 
 from django.utils.translation import gettext as _
 
 from campaigns.records import RunRecord
+from campaigns.running.backoff import Backoff
 from campaigns.running.helpers import Helpers
 from campaigns.running.playing import Play
-from campaigns.running.schedule import Schedule
+from campaigns.running.schedule import PlannedCase, Schedule
 from campaigns.running.targets.calling import Caller
 from config.language import in_analysis_language
+
+logger = logging.getLogger(__name__)
 
 # With the next slot further off than this, the player ends and the campaign holds no thread.
 LONGEST_WAIT_SECONDS = 3
@@ -24,6 +29,8 @@ UNSAVED_SECONDS = 0.2
 STALL_SECONDS = 2
 PLAYS_THROUGH_STALLS = 3
 STARTS_AT_ONCE = 4
+# A timed campaign that is this far behind has a queue to protect, and no timetable to keep.
+BEHIND_SECONDS = 5
 
 
 class Player:
@@ -39,6 +46,7 @@ class Player:
         self._helpers = Helpers(model for case in schedule.cases for model in case.models.values())
         self._stopping = threading.Event()
         self._next_request = 0.0
+        self._backoff, self._held_slot, self._held_seconds = Backoff(), -1, 0.0
         self._stalls, self._last_look = 0, time.time()
         threading.Thread(target=self._run, name="player", daemon=True).start()
 
@@ -83,6 +91,7 @@ class Player:
                         return
                     await asyncio.sleep(min(wait, 0.1))
                 await free.acquire()
+                await self._hold_while_busy(number, due)
                 while time.monotonic() - self.saved_until > UNSAVED_SECONDS:
                     await asyncio.sleep(0.01)
                 active.add(task := group.create_task(self._play(number, due)))
@@ -91,6 +100,16 @@ class Player:
                 # A few starts for each pass of the loop, so that no reply waits behind a burst.
                 if number % STARTS_AT_ONCE == 0:
                     await asyncio.sleep(0)
+
+    async def _hold_while_busy(self, number: int, due: float) -> None:
+        """A slot's runs are held for half of it at most, so that an outage shows in every slot."""
+        slot, every = self._schedule.slot_of(number), self._schedule.real_every
+        if slot != self._held_slot:
+            self._held_slot, self._held_seconds = slot, 0
+        to_next_slot = due + every - time.time()
+        keeps_time = every and to_next_slot > -BEHIND_SECONDS
+        most = min(every / 2 - self._held_seconds, to_next_slot) if keeps_time else math.inf
+        self._held_seconds += await self._backoff.wait(most)
 
     async def _play(self, number: int, due: float) -> None:
         started = 0.0
@@ -110,10 +129,20 @@ class Player:
         # After a stall it is played again, whatever its result: the delay was not the target's.
         for _attempt in range(PLAYS_THROUGH_STALLS):
             started, stalls = 0.0, self._count_stalls()
-            record = await Play(case, self._caller, self._helpers, wait_for_turn).run()
+            record = await self._contained(case, wait_for_turn)
             if self._count_stalls() == stalls:
                 break
         else:
             record = case.cancelled(_("Yanpan's own process kept stalling during this run."))
         record.started_at = self._schedule.clock_time(number, started or time.time())
         self.finished.append((number, record))
+
+    async def _contained(
+        self, case: PlannedCase, wait_for_turn: Callable[[], Awaitable[None]]
+    ) -> RunRecord:
+        """Whatever one reply does to our code, the other runs go on."""
+        try:
+            return await Play(case, self._caller, self._helpers, self._backoff, wait_for_turn).run()
+        except Exception:
+            logger.exception("A run of “%s” broke", case.name)
+            return case.cancelled(_("Yanpan broke. The server's log has the cause."))

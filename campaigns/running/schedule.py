@@ -40,7 +40,11 @@ class PlannedCase:
 
     def cancelled(self, reason: str, at: datetime | None = None) -> RunRecord:
         names = {"scenario": self.scenario, "case": self.name}
-        return RunRecord(status=RunStatus.CANCELLED, reason=reason, started_at=at, **names)
+        # Parsing a million cases only to cancel them would take long.
+        critical = '"critical"' in self.text and self.spec.has_critical_part
+        return RunRecord(
+            status=RunStatus.CANCELLED, reason=reason, started_at=at, critical=critical, **names
+        )
 
 
 class Schedule:

@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+import unicodedata
 from contextlib import suppress
 from typing import Annotated, Any, Self
 
@@ -126,6 +127,15 @@ def _json_object(value: Any) -> Any:
         raise ValueError(_("This is not valid JSON: %s") % error) from None
 
 
+def as_rate(given: Any) -> float:
+    """From 0.9 or 90%."""
+    text = unicodedata.normalize("NFKC", str(given)).strip()
+    with suppress(ValueError):
+        if 0 <= (rate := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) <= 1:
+            return round(rate, 10)
+    raise ValueError(_("Write a rate such as 0.9 or 90%."))
+
+
 def _name(text: str) -> str:
     if name := one_line(printable(text)):
         return name
@@ -135,6 +145,7 @@ def _name(text: str) -> str:
 Name = Annotated[str, StringConstraints(max_length=200), AfterValidator(_name)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=1_000_000)]
 Duration = Annotated[str, AfterValidator(_checked_duration)]
+Goal = Annotated[float, BeforeValidator(as_rate)]
 JsonObject = Annotated[dict[str, Any], BeforeValidator(_json_object)]
 
 

@@ -7,9 +7,10 @@ from django.utils.translation import gettext as _
 from pydantic import Field, model_validator
 
 from campaigns.records import Moment
-from campaigns.specs.base import Duration, Name, Spec, fault_at, require_distinct, seconds
+from campaigns.specs.base import Duration, Goal, Name, Spec, fault_at, require_distinct, seconds
 from campaigns.specs.scenario import ScenarioSpec
 from campaigns.specs.target import TargetSpec
+from campaigns.vocabulary import DEFAULT_PASS_GOAL
 
 
 class ScheduleSpec(Spec):
@@ -48,6 +49,7 @@ class Pace(Spec):
 
 class CampaignSpec(Pace):
     name: Name
+    pass_goal: Goal = DEFAULT_PASS_GOAL
     target: TargetSpec | None = None
     target_id: str | None = None
     scenarios: list[ScenarioSpec] = Field(default_factory=list)

@@ -23,7 +23,8 @@ KINDS = {
     "max_latency_ms": gettext_lazy("Replies within (ms)"),
     "judge": gettext_lazy("Judged by a model"),
 }
-COMPANIONS = {"judge": "reference", "tool_called": "arguments", "tool_not_called": "arguments"}
+TOOL_KINDS = ("tool_called", "tool_not_called")
+COMPANIONS = {"judge": "reference", **dict.fromkeys(TOOL_KINDS, "arguments")}
 
 
 def _valid_regex(pattern: str) -> str:
@@ -53,6 +54,7 @@ class CheckSpec(Spec):
     arguments: JsonObject | None = None
     # What the check stands for, in the user's words. It names the failure's pattern.
     name: Name | None = None
+    critical: bool = False
 
     @model_validator(mode="before")
     @classmethod

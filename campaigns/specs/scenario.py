@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field, model_validator
 
 from campaigns.specs.base import Name, Spec, Text, require_distinct
-from campaigns.specs.check import CheckSpec
+from campaigns.specs.check import TOOL_KINDS, CheckSpec
 
 MAX_TURNS = 500
 
@@ -45,6 +45,7 @@ class SimulationSpec(Spec):
 
 class CaseSpec(Spec):
     name: Name
+    critical: bool = False
     turns: list[TurnSpec] = Field(default_factory=list, max_length=MAX_TURNS)
     simulate: SimulationSpec | None = None
     # On the whole conversation.
@@ -62,6 +63,14 @@ class CaseSpec(Spec):
         return [*on_turns, *((None, check) for check in self.checks)]
 
     @property
+    def has_critical_part(self) -> bool:
+        return self.critical or any(check.critical for _turn, check in self.placed_checks())
+
+    @property
+    def checks_tools(self) -> bool:
+        return any(check.kind in TOOL_KINDS for _turn, check in self.placed_checks())
+
+    @property
     def judge_calls(self) -> int:
         return sum(check.judge is not None for _turn, check in self.placed_checks())
 
@@ -73,6 +82,7 @@ class CaseSpec(Spec):
 class ScenarioSpec(Spec):
     name: Name
     description: str = ""
+    critical: bool = False
     judge_model: Name | None = None
     generation_model: Name | None = None
     cases: list[CaseSpec] = Field(default_factory=list)
@@ -81,6 +91,12 @@ class ScenarioSpec(Spec):
     def _distinct_cases(self) -> Self:
         require_distinct("cases", [case.name for case in self.cases])
         return self
+
+    def played_cases(self) -> list[CaseSpec]:
+        """As a campaign keeps them: each case of a critical scenario is itself critical."""
+        if not self.critical:
+            return self.cases
+        return [case.model_copy(update={"critical": True}) for case in self.cases]
 
 
 class ScenarioFile(Spec):

@@ -20,7 +20,7 @@ KINDS = {
     "dify": ((), ("inputs",)),
     "coze": (("bot_id",), ("inputs",)),
     "fastgpt": ((), ("inputs",)),
-    "http": (("body",), ("answer_path", "conversation_id_path")),
+    "http": (("body",), ("answer_path", "conversation_id_path", "stream_text")),
 }
 _SECRET_NAME = re.compile(r"authorization|cookie|secret|password|(^|[-_]|api)key$|token$", re.I)
 
@@ -44,6 +44,12 @@ class TargetSpec(Spec):
     body: JsonObject = {}
     answer_path: str = ""
     conversation_id_path: str = ""
+    # Whether each event has a new piece, or the whole text so far. None tells by the events.
+    stream_text: Literal["pieces", "whole"] | None = None
+
+    @property
+    def shows_tool_calls(self) -> bool:
+        return self.kind in ("openai", "coze") or (self.kind != "http" and self.stream is not False)
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:

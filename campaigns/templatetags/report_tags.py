@@ -5,11 +5,15 @@ from django import template
 from django.utils.safestring import SafeString
 
 from campaigns.quotes import comparable, highlighted
-from campaigns.reporting import phrases
+from campaigns.reporting import gates, phrases, standing
 from campaigns.reporting.report import Report
 
 register = template.Library()
 register.filter("described_shifts", phrases.described_shifts)
+register.filter("scored_share", gates.scored_share)
+register.filter("critical_faults", gates.critical_faults)
+register.filter("warnings", gates.warnings_of)
+register.filter("goal", standing.goal_text)
 
 # The pass rates below which a cell of the heat map gets each deeper colour.
 HEAT_STEPS = (0.95, 0.8, 0.6, 0.3)
@@ -36,7 +40,9 @@ def heat_rows(report: Report) -> list[tuple[str, SafeString]]:
     names = {scenario["id"]: scenario["name"] for scenario in report["scenarios"]}
     times = [f"{datetime.fromisoformat(point['at']):%m-%d %H:%M}" for point in report["trend"]]
 
-    def cell(time: str, passed: int, scored: int) -> str:
+    def cell(time: str, passed: int, scored: int, runs: int) -> str:
+        if share := gates.scored_share({"scored": scored, "runs": runs}):
+            return f'<td class="heat-unknown" title="{time} · {passed} / {scored} · {share}">?</td>'
         if not scored:
             return "<td></td>"
         level = sum(passed / scored < step for step in HEAT_STEPS)
@@ -46,7 +52,7 @@ def heat_rows(report: Report) -> list[tuple[str, SafeString]]:
     return [
         (
             names[row["scenario_id"]],
-            SafeString("".join(map(cell, times, row["passed"], row["scored"]))),
+            SafeString("".join(map(cell, times, row["passed"], row["scored"], row["runs"]))),
         )
         for row in report["heat_map"]
     ]

@@ -5,9 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
-from campaigns.forms.editing import RenameForm
+from campaigns.forms.editing import NameAndGoalForm
 from campaigns.models import Campaign
 from campaigns.removal import delete_campaign
+from campaigns.reporting.standing import goal_text
 from config.accounts.roles import Role, requires
 from config.http import bound_form
 
@@ -15,9 +16,10 @@ from config.http import bound_form
 @requires(Role.ENGINEER)
 def rename(request: HttpRequest, campaign_id: int) -> HttpResponse:
     campaign = get_object_or_404(Campaign, pk=campaign_id)
-    form = bound_form(RenameForm, request, initial={"name": campaign.name})
+    initial = {"name": campaign.name, "pass_goal": goal_text(campaign.pass_goal)}
+    form = bound_form(NameAndGoalForm, request, initial=initial)
     if form.is_valid():
-        form.rename(campaign)
+        form.apply(campaign)
         return redirect(campaign)
     return render(request, "campaigns/rename.html", {"campaign": campaign, "form": form})
 

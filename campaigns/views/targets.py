@@ -45,8 +45,8 @@ def edit(request: HttpRequest, target_id: int | None = None) -> HttpResponse:
 @require_POST
 def try_it(request: HttpRequest, target_id: int | None = None) -> HttpResponse:
     """With what the form holds now, saved or not."""
-    from campaigns.running.targets.calling import Caller, OurFault  # Slow to import.
-    from campaigns.running.targets.protocol import TargetFailure
+    from campaigns.running.targets.calling import Caller  # Slow to import.
+    from campaigns.running.targets.protocol import OurFault, TargetFailure
 
     form = _form(request, target_id)
     form.fields["name"].required = False

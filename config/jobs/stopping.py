@@ -6,6 +6,8 @@ import threading
 
 # A request or a database that hangs must not keep the process past five seconds.
 LAST_SECONDS = 3.5
+# The last is Ctrl-Break on Windows.
+STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGINT)}
 
 
 def stop_signal() -> threading.Event:
@@ -18,6 +20,12 @@ def stop_signal() -> threading.Event:
         deadline.start()
         stop.set()
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in STOP_SIGNALS:
         signal.signal(number, on_signal)
     return stop
+
+
+def wait_for(stop: threading.Event) -> None:
+    """On Windows, no signal handler runs during a wait that has no timeout."""
+    while not stop.wait(0.2):
+        pass

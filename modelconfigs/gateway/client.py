@@ -2,39 +2,72 @@
 
 import asyncio
 import random
-import re
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, TypeVar
 
 from django.template.loader import render_to_string
 from pydantic import BaseModel, ValidationError
 
-from config.text import shorten
+from config.errors import Refusal
+from config.personal_data import Masks
+from config.text import joined, shorten
 from config.vault import UnusableKey
-from modelconfigs.gateway.failures import FINISH_REASONS, MAX_TRIES, Kind, ModelFailure
-from modelconfigs.gateway.replies import Deltas, Reply, json_object, read_reply
+from modelconfigs.gateway import responses_api
+from modelconfigs.gateway.deltas import Deltas
+from modelconfigs.gateway.failures import FINISH_REASONS, LIMITS, MAX_TRIES, Kind, ModelFailure
+from modelconfigs.gateway.json_answers import final_object
+from modelconfigs.gateway.permission import Permission
+from modelconfigs.gateway.replies import MALFORMED, Reply, ToolCall
+from modelconfigs.gateway.schemas import Schema
+from modelconfigs.gateway.styles import Style
+from modelconfigs.gateway.tokens import estimated_tokens
 from modelconfigs.gateway.transport import Transport
 from modelconfigs.gateway.usage import Usage
 from modelconfigs.models import ModelConfig
-from modelconfigs.providers import PROVIDERS, JsonMode
 
-Answer = TypeVar("Answer", bound=BaseModel)
-Messages = list[dict[str, Any]]
+Shape = TypeVar("Shape", bound=BaseModel)
+Json = dict[str, Any]
+Messages = list[Json]
 
 FIRST_BACKOFF_SECONDS = 0.5
-_ABOUT_JSON_MODE = re.compile(r"response_format|json[_ ](schema|object|mode)|grammar", re.I)
+MAX_DOUBLINGS = 5
 
 
-@dataclass(frozen=True)
-class _Style:
-    """The request options that a provider may refuse."""
+@dataclass
+class Completion:
+    """A finished answer, with real values in place of any placeholders."""
 
-    json_mode: JsonMode
-    stream: bool
-    stream_usage: bool = True
+    text: str
+    thought: str
+    tool_calls: list[ToolCall]
+
+    def as_message(self) -> Json:
+        calls = [
+            {
+                "id": c.id,
+                "type": "function",
+                "function": {"name": c.name, "arguments": c.arguments or "{}"},
+            }
+            for c in self.tool_calls
+        ]
+        # Thinking models refuse a tool's result unless their reasoning comes back with the call.
+        thought = {"reasoning_content": self.thought} if self.thought else {}
+        return {"role": "assistant", "content": self.text, "tool_calls": calls, **thought}
+
+
+@dataclass
+class _Question:
+    messages: Messages
+    usage: Usage
+    schema: Schema | None = None
+    tools: Sequence[Json] = ()
+    on_delta: Callable[[str, str], None] | None = None
+    # Once some of the answer has been shown, another try would show it twice.
+    began: bool = False
 
 
 class Gateway:
@@ -42,128 +75,160 @@ class Gateway:
 
     def __init__(self, config: ModelConfig) -> None:
         try:
-            key = config.key()
+            self._transport = Transport(base_url=config.url, key=config.key())
         except UnusableKey:
             raise ModelFailure(Kind.STORED_KEY) from None
-        self._config = config
-        self._transport = Transport(base_url=config.url, key=key)
+        except Refusal as refusal:
+            raise ModelFailure(Kind.UNREACHABLE, str(refusal)) from None
+        self._config, self._permission = config, Permission(config)
         self._slots = asyncio.Semaphore(config.concurrency)
-        self._style = _Style(PROVIDERS[config.preset].json_mode, config.stream)
+        self._style = Style.first_for(config)
+        self._answers = 0
+        # Set when a whole rate window passed with no answer. Until the next one, no call waits.
+        self._is_shut_out = False
 
     async def aclose(self) -> None:
         await self._transport.close()
 
     async def ask_json(
-        self, messages: Messages, *, shape: type[Answer], schema: dict[str, Any], usage: Usage
-    ) -> Answer:
+        self, messages: Messages, *, shape: type[Shape], schema: Schema, usage: Usage
+    ) -> Shape:
         """An answer that fits `shape`, after at most one request to repair it."""
+        prompt = "\n".join(message["content"] for message in messages)
+
+        def read(text: str) -> Shape:
+            return shape.model_validate(final_object(text, keys=shape.model_fields, prompt=prompt))
+
         text = await self.chat(messages, schema=schema, usage=usage)
         try:
-            return shape.model_validate(json_object(text))
+            return read(text)
         except ValueError as error:
             request = render_to_string("modelconfigs/repair.txt", {"faults": _faults(error)})
         # Cut to about the room that was kept free for it, so that the repair fits too.
-        attempt = shorten(text, self._config.prompt_tokens // 4)
+        attempt = shorten(text, self._config.prompt_tokens // 5)
         repair = [{"role": "assistant", "content": attempt}, {"role": "user", "content": request}]
         text = await self.chat([*messages, *repair], schema=schema, usage=usage)
         try:
-            return shape.model_validate(json_object(text))
+            return read(text)
         except ValueError as error:
             raise ModelFailure(Kind.INVALID, _faults(error)) from None
 
-    async def chat(
-        self, messages: Messages, *, usage: Usage, schema: dict[str, Any] | None = None
-    ) -> str:
-        return (await self._reply(messages, usage, schema=schema)).text
+    async def chat(self, messages: Messages, *, usage: Usage, schema: Schema | None = None) -> str:
+        # Some servers cut a long prompt without a word, and answer about the part that is left.
+        if (tokens := estimated_tokens(messages)) > self._config.prompt_tokens:
+            raise ModelFailure(Kind.OVERFLOW, f"{tokens} > {self._config.prompt_tokens} tokens")
+        return (await self._ask(_Question(messages, usage, schema))).text
 
     async def converse(
         self,
         messages: Messages,
         *,
-        tools: list[dict[str, Any]],
+        tools: list[Json],
         usage: Usage,
         on_delta: Callable[[str, str], None],
-    ) -> Reply:
+    ) -> Completion:
         """Always streamed. `on_delta` gets "text" or "thought", and the new piece."""
         self._style = replace(self._style, stream=True)
-        deltas = Deltas(lambda kind, text: on_delta(kind, self._transport.scrub(text)))
-        return await self._reply(messages, usage, tools=tools, deltas=deltas)
-
-    async def _reply(
-        self,
-        messages: Messages,
-        usage: Usage,
-        *,
-        schema: dict[str, Any] | None = None,
-        tools: Sequence[dict[str, Any]] = (),
-        deltas: Deltas | None = None,
-    ) -> Reply:
-        body: dict[str, Any] = {"model": self._config.model, "messages": messages}
-        if tools:
-            body["tools"] = [{"type": "function", "function": tool} for tool in tools]
-        tries: Counter[Kind] = Counter()
-        async with self._slots, self._deadline() as deadline:
-            while True:
-                style = self._style
-                try:
-                    return await self._send(dict(body), schema, style, usage, deltas)
-                except ModelFailure as failure:
-                    if deltas and deltas.began:  # Another try would show the text twice.
-                        raise
-                    if plainer := _plainer_style(style, failure, wants_json=schema is not None):
-                        # A parallel call may have learnt more in the meantime.
-                        self._style = plainer if self._style == style else self._style
-                        continue
-                    tries[failure.kind] += 1
-                    await _back_off(failure, tries[failure.kind], deadline)
+        return await self._ask(_Question(messages, usage, tools=tools, on_delta=on_delta))
 
     async def embed(self, text: str) -> list[float]:
         async with self._slots, self._deadline():
-            body = {**self._extra_body(), "model": self._config.model, "input": text}
-            parts = await self._transport.post("/embeddings", body)
+            [message], _masks = await self._cleared([{"role": "user", "content": text}])
+            body = {**self._extra_body(), "model": self._config.model, "input": message["content"]}
+            parts = [part async for part in self._transport.post("/embeddings", body)]
         try:
             return [float(value) for value in parts[0]["data"][0]["embedding"]]
         except (LookupError, TypeError, ValueError):
             raise ModelFailure(Kind.NOT_AN_API) from None
 
-    async def _send(
-        self,
-        body: dict[str, Any],
-        schema: dict[str, Any] | None,
-        style: _Style,
-        usage: Usage,
-        deltas: Deltas | None,
-    ) -> Reply:
-        if style.stream:
-            body["stream"] = True
-            if style.stream_usage:
-                body["stream_options"] = {"include_usage": True}
-        if schema and style.json_mode == JsonMode.SCHEMA:
-            named = {"name": "answer", "strict": True, "schema": schema}
-            body["response_format"] = {"type": "json_schema", "json_schema": named}
-        elif schema and style.json_mode == JsonMode.OBJECT:
-            body["response_format"] = {"type": "json_object"}
+    async def _ask(self, question: _Question) -> Completion:
+        tries: Counter[Kind] = Counter()
+        async with self._slots, self._deadline() as deadline:
+            answers_before = self._answers
+            while True:
+                style = self._style
+                try:
+                    return await self._send(question, style)
+                except ModelFailure as failure:
+                    if question.began:
+                        raise
+                    if plainer := style.after(failure, wants_json=question.schema is not None):
+                        # A parallel call may have learnt more in the meantime.
+                        self._style = plainer if self._style == style else self._style
+                        continue
+                    tries[failure.kind] += 1
+                    is_last = tries[failure.kind] >= MAX_TRIES.get(failure.kind, 1)
+                    if failure.kind in LIMITS:
+                        self._is_shut_out |= is_last and self._answers == answers_before
+                        is_last |= self._is_shut_out
+                    if is_last or not await _waited(failure, tries[failure.kind], deadline):
+                        raise
 
-        reply = read_reply(
-            await self._transport.post(
-                "/chat/completions", body | self._extra_body(), deltas.feed if deltas else None
-            )
-        )
-        usage.calls += 1
-        usage.prompt_tokens += reply.prompt_tokens
-        usage.completion_tokens += reply.completion_tokens
-        calls_tools = "tools" in body and bool(reply.tool_calls)
-        if reply.finish_reason != "stop" and not (
-            calls_tools and reply.finish_reason == "tool_calls"
-        ):
-            kind = FINISH_REASONS.get(reply.finish_reason, Kind.UNFINISHED)
-            reason = shorten(self._transport.scrub(reply.finish_reason or "none"), 60)
-            raise ModelFailure(kind, f"finish_reason: {reason}")
-        if not (reply.text or calls_tools):
+    async def _cleared(self, messages: Messages) -> tuple[Messages, Masks]:
+        """What the model may be sent at this moment. Every request goes through here."""
+        rights, masks = await self._permission.current(), Masks()
+        if not rights.enabled:
+            raise ModelFailure(Kind.DISABLED, self._config.name)
+        if rights.sees_personal_data:
+            return messages, masks
+        first, *rest = masks.hide(messages)
+        if masks and first["role"] == "system":
+            first["content"] += f"\n\n{_about_placeholders()}"
+        return [first, *rest], masks
+
+    async def _send(self, question: _Question, style: Style) -> Completion:
+        messages, masks = await self._cleared(question.messages)
+        chat: Json = {"model": self._config.model, "messages": messages}
+        if question.tools:
+            chat["tools"] = [{"type": "function", "function": tool} for tool in question.tools]
+
+        def clean(text: str) -> str:
+            return str(masks.restore(self._transport.scrub(text)))
+
+        def show(kind: str, text: str) -> None:
+            if question.on_delta:
+                question.began = True
+                question.on_delta(kind, clean(text))
+
+        request = style.request(chat, question.schema, self._extra_body())
+        reply = await self._received(request, style, Deltas(show) if question.on_delta else None)
+        self._answers, self._is_shut_out = self._answers + 1, False
+        question.usage.calls += 1
+        question.usage.prompt_tokens += reply.prompt_tokens or 0
+        question.usage.completion_tokens += reply.completion_tokens or 0
+
+        text, thought = (clean(part).strip() for part in reply.said_and_thought())
+        calls = [
+            ToolCall(clean(call.name), clean(joined([call.arguments])), call.id or f"call_{number}")
+            for number, call in enumerate(reply.calls if question.tools else ())
+        ]
+        finish = "content_filter" if reply.is_refusal else reply.finish_reason
+        if finish != "stop" and not (calls and finish == "tool_calls"):
+            detail = f"finish_reason: {shorten(clean(finish or 'none'), 60)}"
+            raise ModelFailure(FINISH_REASONS.get(finish, Kind.UNFINISHED), detail)
+        if not (text or calls):
             raise ModelFailure(Kind.BLANK)
-        return replace(reply, text=self._transport.scrub(reply.text))
+        return Completion(text, thought, calls)
 
-    def _extra_body(self) -> dict[str, Any]:
+    async def _received(
+        self, request: tuple[str, Json], style: Style, deltas: Deltas | None
+    ) -> Reply:
+        reply, has_choices = Reply(), False
+        async with aclosing(self._transport.post(*request)) as parts:
+            async for part in parts:
+                try:
+                    for chunk in responses_api.as_chunks(part) if style.uses_responses else [part]:
+                        has_choices |= bool(chunk.get("choices"))
+                        reply.read_completion(chunk)
+                except MALFORMED:
+                    raise ModelFailure(Kind.NOT_AN_API) from None
+                if deltas:
+                    deltas.follow(reply)
+        if not (has_choices or style.stream):
+            raise ModelFailure(Kind.NOT_AN_API, "no choices")
+        return reply
+
+    def _extra_body(self) -> Json:
         return {key: value for key, value in self._config.extra_body.items() if value is not None}
 
     @asynccontextmanager
@@ -176,36 +241,19 @@ class Gateway:
             raise ModelFailure(Kind.TIMEOUT, f"{self._config.timeout_s} s") from None
 
 
-def _plainer_style(style: _Style, failure: ModelFailure, *, wants_json: bool) -> _Style | None:
-    """What to try when the failure may be the refusal of a request option."""
-    refused, detail = failure.kind == Kind.BAD_REQUEST, failure.detail.lower()
-    about_json = bool(_ABOUT_JSON_MODE.search(detail))
-    if refused and not about_json and "stream" in detail:
-        if not style.stream:
-            return replace(style, stream=True)
-        if style.stream_usage and "stream_options" in detail:
-            return replace(style, stream_usage=False)
-    if not wants_json or style.json_mode == JsonMode.PROMPT_ONLY:
-        return None
-    if failure.kind == Kind.BLANK:  # DeepSeek's JSON mode does this now and then.
-        return replace(style, json_mode=JsonMode.PROMPT_ONLY)
-    # Not every refusal names the option, and relays pass some on as a 500.
-    if refused or (failure.kind == Kind.SERVER and about_json):
-        return replace(style, json_mode=JsonMode(style.json_mode - 1))
-    return None
-
-
-async def _back_off(failure: ModelFailure, tries: int, deadline: float) -> None:
-    """Wait before the next try, or raise the failure if there is to be none."""
-    wait = max(
-        FIRST_BACKOFF_SECONDS * 2 ** (tries - 1) * random.uniform(1, 1.25), failure.retry_after
-    )
-    if (
-        tries >= MAX_TRIES.get(failure.kind, 1)
-        or asyncio.get_running_loop().time() + wait > deadline
-    ):
-        raise failure
+async def _waited(failure: ModelFailure, tries: int, deadline: float) -> bool:
+    """Waits before the next try, unless that would pass the deadline."""
+    backoff = FIRST_BACKOFF_SECONDS * 2 ** min(tries - 1, MAX_DOUBLINGS) * random.uniform(1, 1.25)
+    wait = max(backoff, failure.retry_after)
+    if asyncio.get_running_loop().time() + wait > deadline:
+        return False
     await asyncio.sleep(wait)
+    return True
+
+
+@cache
+def _about_placeholders() -> str:
+    return render_to_string("modelconfigs/placeholders.txt").strip()
 
 
 def _faults(error: ValueError) -> str:

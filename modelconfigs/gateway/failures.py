@@ -12,6 +12,11 @@ class Kind(models.TextChoices):
     BAD_KEY = "bad_key", _("The provider refused the key. Check it in the configuration centre.")
     STORED_KEY = ("stored_key", UNUSABLE)
     NO_BALANCE = "no_balance", _("The account has no balance or quota left. Top it up, then retry.")
+    QUOTA = (
+        "quota",
+        _("The quota is used up, and waiting did not help. Check the balance and the rate limits."),
+    )
+    DISABLED = "disabled", _("The model was disabled or deleted. Choose another.")
     RATE_LIMIT = (
         "rate_limit",
         _("The provider kept limiting the rate. Retry later, or lower the model's concurrency."),
@@ -66,15 +71,19 @@ class Kind(models.TextChoices):
 
 # What was sent is the cause, so sending less may help.
 DATA_FAULTS = (Kind.FILTERED, Kind.OVERFLOW)
-# Tries in all, for the failures that may pass. Any other is final at once.
-MAX_TRIES = {Kind.RATE_LIMIT: 6, Kind.SERVER: 4, Kind.UNREACHABLE: 2, Kind.BROKEN_OFF: 2}
+LIMITS = (Kind.RATE_LIMIT, Kind.QUOTA)
+# Tries in all, for the failures that may pass. Ten outlast a rate window of a minute.
+MAX_TRIES = {**dict.fromkeys(LIMITS, 10), Kind.SERVER: 4, Kind.UNREACHABLE: 2, Kind.BROKEN_OFF: 2}
 
 FINISH_REASONS = {
     None: Kind.BROKEN_OFF,
     "length": Kind.TRUNCATED,
+    "max_tokens": Kind.TRUNCATED,
     "content_filter": Kind.FILTERED,
     "sensitive": Kind.FILTERED,
     "model_context_window_exceeded": Kind.OVERFLOW,
+    "error": Kind.SERVER,
+    "abort": Kind.SERVER,
     "network_error": Kind.SERVER,
     "insufficient_system_resource": Kind.SERVER,
 }
@@ -92,7 +101,8 @@ _FILTER = re.compile(
 )
 _OVERFLOW = re.compile(
     r"context[_ ](length|size|window)|(prompt|input) is too long|range of input length"
-    r"|exceeded model token limit|maximum model length|超长|\"code\": ?\"?1261\b",
+    r"|exceeded model token limit|maximum model length|exceeds? max message tokens"
+    r"|超长|\"code\": ?\"?1261\b",
     re.IGNORECASE,
 )
 _STATUSES = {
@@ -118,7 +128,10 @@ class ModelFailure(Exception):
         return f"{self.kind.label} ({self.detail})" if self.detail else str(self.kind.label)
 
 
-def classify(status: int, body: str) -> Kind:
+def classify(status: int, body: str, *, host: str) -> Kind:
+    # From OpenAI this means no balance. From Qwen, and so from a relay, it is a limit that passes.
+    if status == 429 and "insufficient_quota" in body and "openai.com" not in host + body:
+        return Kind.QUOTA
     if _BALANCE.search(body):
         return Kind.NO_BALANCE
     if status not in (401, 429):

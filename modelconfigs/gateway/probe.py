@@ -20,6 +20,7 @@ def test_connection(config: ModelConfig) -> str:
     if config.is_builtin:
         return _("It works by rules and needs no connection.")
     config = copy.copy(config)
+    config.pk = None  # So that a model can be tested before it is enabled.
     config.timeout_s = min(config.timeout_s, MAX_SECONDS)
     started = time.monotonic()
     asyncio.run(_call(config))

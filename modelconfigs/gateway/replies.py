@@ -1,207 +1,131 @@
-"""From a provider's JSON to the answer's text, and from that text to the JSON asked for."""
+"""A reply as it is put together, and the one reader of OpenAI's chat format, whole or streamed."""
 
 import json
-import re
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from config.text import joined
+from modelconfigs.gateway.thinking import split_thinking
 
-from config.text import storable
-from modelconfigs.gateway.failures import Kind, ModelFailure
-
-_OBJECT_START = re.compile(r'\{\s*"')
-_THINKING_END = "</think>"
-# Bounds the work on an answer that is nothing but broken fragments.
-_MAX_FRAGMENTS = 200
+# What reading a reply raises when it is not in the expected format.
+MALFORMED = (LookupError, TypeError, AttributeError, RecursionError)
 
 
-class _Function(BaseModel):
-    name: str | None = None
-    arguments: str | dict[str, Any] | None = None
-
-
-class _ToolCall(BaseModel):
-    index: int | None = None
-    id: str | None = None
-    function: _Function = _Function()
-
-
-class _Message(BaseModel):
-    reasoning_content: Any = None
-    reasoning: Any = None
-    tool_calls: list[_ToolCall] | None = None
-    content: str | list[dict[str, Any]] | None = None
-    refusal: str | None = None
-
-    @property
-    def text(self) -> str:
-        if isinstance(self.content, list):
-            return "".join(str(block.get("text") or "") for block in self.content)
-        return self.content or ""
-
-    @property
-    def thought(self) -> str:
-        return next((t for t in (self.reasoning_content, self.reasoning) if isinstance(t, str)), "")
-
-
-class _Choice(BaseModel):
-    message: _Message | None = None
-    delta: _Message | None = None
-    finish_reason: str | None = None
-
-
-class _Tokens(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class _Part(BaseModel):
-    choices: list[_Choice] | None = None
-    usage: _Tokens | None = None
-
-
-@dataclass
+@dataclass(slots=True)
 class ToolCall:
-    id: str
     name: str = ""
     arguments: str = ""
+    id: str = ""
+    result: str | None = None
 
 
-@dataclass
+@dataclass(slots=True)
 class Reply:
-    text: str = ""
-    thought: str = ""
-    tool_calls: list[ToolCall] = field(default_factory=list)
+    pieces: list[str] = field(default_factory=list)
+    thoughts: list[str] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
     finish_reason: str | None = None
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
+    is_refusal: bool = False
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    # The calls, by whatever the service uses to refer to them.
+    _known: dict[object, ToolCall] = field(default_factory=dict)
 
-    def as_message(self) -> dict[str, Any]:
-        calls = [
-            {
-                "id": c.id,
-                "type": "function",
-                "function": {"name": c.name, "arguments": c.arguments or "{}"},
-            }
-            for c in self.tool_calls
-        ]
-        # Thinking models refuse a tool's result unless their reasoning comes back with the call.
-        thought = {"reasoning_content": self.thought} if self.thought else {}
-        return {"role": "assistant", "content": self.text, "tool_calls": calls, **thought}
-
-
-class Deltas:
-    """Passes on a stream's text and thinking as they come, a leading <think> block included."""
-
-    def __init__(self, on_delta: Callable[[str, str], None]) -> None:
-        self._on_delta, self._held, self._kind = on_delta, "", ""
-        self.began = False
-
-    def feed(self, raw_part: dict[str, Any]) -> None:
-        for choice in (_parsed(raw_part).choices or [])[:1]:
-            message = choice.delta or choice.message or _Message()
-            self._send("thought", message.thought)
-            self._held += message.text
-            self._release(is_last=bool(choice.finish_reason))
-
-    def _release(self, *, is_last: bool) -> None:
-        if not self._kind:
-            self._held = self._held.lstrip()
-            if "<think>".startswith(self._held) and not is_last:
-                return
-            self._kind = "thought" if self._held.startswith("<think>") else "text"
-            self._held = self._held.removeprefix("<think>")
-        if self._kind == "thought":
-            thought, closed, rest = self._held.partition(_THINKING_END)
-            kept = 0 if closed or is_last else len(_THINKING_END)
-            self._send("thought", thought[: max(len(thought) - kept, 0)])
-            self._kind, self._held = (
-                ("text", rest.lstrip()) if closed else ("thought", thought[-kept:])
-            )
-        if self._kind == "text":
-            self._send("text", self._held)
-            self._held = ""
-
-    def _send(self, kind: str, text: str) -> None:
+    def say(self, text: object) -> None:
         if text:
-            self.began = True
-            self._on_delta(kind, text)
+            self.pieces.append(as_text(text))
+
+    def think(self, text: object) -> None:
+        if text:
+            self.thoughts.append(as_text(text))
+
+    def call(self, key: object = None) -> ToolCall:
+        """The call with this key. It is a new one if there is no such call, or no key."""
+        if key is None or key not in self._known:
+            self.calls.append(ToolCall())
+            self._known[key] = self.calls[-1]
+        return self._known[key]
+
+    def end(self, reason: object) -> None:
+        """A later "stop" does not undo an earlier "length". Some servers write null as text."""
+        if reason and reason != "null" and self.finish_reason in (None, "stop"):
+            self.finish_reason = as_text(reason)
+
+    def count(self, prompt: object, completion: object) -> None:
+        self.prompt_tokens, self.completion_tokens = (
+            n if isinstance(n, int) and 0 <= n < 2e9 else None for n in (prompt, completion)
+        )
+
+    def said_and_thought(self) -> tuple[str, str]:
+        said, inline = split_thinking(joined(self.pieces))
+        return said, "\n\n".join(filter(None, (joined(self.thoughts), inline)))
+
+    def read_completion(self, part: dict[str, Any]) -> None:
+        """A whole completion, or one chunk of a stream. Raises one of MALFORMED."""
+        if usage := part.get("usage"):
+            self.count(usage.get("prompt_tokens"), usage.get("completion_tokens"))
+        for choice in (part.get("choices") or [])[:1]:
+            message = choice.get("delta") or choice.get("message") or {}
+            self._read_text(message)
+            legacy = (
+                [{"function": message["function_call"]}] if message.get("function_call") else ()
+            )
+            for piece in message.get("tool_calls") or legacy:
+                self._read_call(piece, is_whole="delta" not in choice)
+            self.end(choice.get("finish_reason"))
+
+    def _read_text(self, message: dict[str, Any]) -> None:
+        self.think(message.get("reasoning_content") or message.get("reasoning"))
+        self.is_refusal |= bool(message.get("refusal"))
+        content = message.get("content") or message.get("refusal")
+        if not isinstance(content, list):
+            return self.say(content)
+        for block in content:
+            kind = block.get("type")
+            is_thought = kind in ("thinking", "reasoning")
+            text = (block.get(kind) if is_thought else None) or block.get("text")
+            (self.think if is_thought else self.say)(
+                text.get("content") if isinstance(text, dict) else text
+            )
+        return None
+
+    def _read_call(self, piece: dict[str, Any], *, is_whole: bool) -> None:
+        """Servers may give parallel calls one index or none, and may repeat an id or a name."""
+        function = piece.get("function") or {}
+        name, call_id = as_text(function.get("name") or ""), as_text(piece.get("id") or "")
+        arguments, index = as_text(function.get("arguments") or ""), piece.get("index")
+        call = self._known.get((index, call_id)) or self._known.get((index, ""))
+        if call is None and not name and self.calls and index is None:
+            call = self.calls[-1]
+        if is_whole or call is None or _opens_another(call, name, call_id, arguments):
+            call = self.call()
+        self._known[index, call_id] = self._known[index, ""] = call
+        call.name, call.id = call.name or name, call.id or call_id
+        call.arguments += arguments
 
 
-def _parsed(raw_part: dict[str, Any]) -> _Part:
-    try:
-        return _Part.model_validate(storable(raw_part))
-    except (ValidationError, RecursionError):
-        raise ModelFailure(Kind.NOT_AN_API) from None
+def reported_error(part: dict[str, Any]) -> object:
+    """Inside HTTP 200: a relay's `error`, MiniMax's `base_resp`, or a Responses API event."""
+    if part.get("type") in ("error", "response.failed") or part.get("object") == "error":
+        return (part.get("response") or part).get("error") or part
+    base = part.get("base_resp")
+    return part.get("error") or (
+        base if isinstance(base, dict) and base.get("status_code") else None
+    )
 
 
-def _add_call(calls: dict[object, ToolCall], piece: _ToolCall) -> None:
-    """A stream sends a call in pieces with one index. Some servers give every call index 0."""
-    last = [key for key in calls if isinstance(key, tuple) and key[0] == piece.index][-1:]
-    is_new = piece.id or (piece.index is None and piece.function.name) or not last
-    key = (piece.index, piece.id or len(calls)) if is_new else last[0]
-    call = calls.setdefault(key, ToolCall(piece.id or f"call_{len(calls)}"))
-    call.name = call.name or piece.function.name or ""
-    given = piece.function.arguments
-    call.arguments += json.dumps(given) if isinstance(given, dict) else given or ""
+def _opens_another(call: ToolCall, name: str, call_id: str, arguments: str) -> bool:
+    if not (name and call.name):
+        return False
+    if name != call.name or (call_id and call_id != call.id):
+        return True
+    if arguments.lstrip()[:1] in ("{", "") and call.arguments.rstrip().endswith("}"):
+        with suppress(ValueError, RecursionError):
+            json.loads(call.arguments)
+            return bool(arguments) or not call_id
+    return False
 
 
-def read_reply(raw_parts: list[dict[str, Any]]) -> Reply:
-    parts = [_parsed(part) for part in raw_parts]
-    if len(parts) == 1 and not parts[0].choices:
-        raise ModelFailure(Kind.NOT_AN_API, "no choices")
-
-    reply, pieces, calls = Reply(), [], dict[object, ToolCall]()
-    for part in parts:
-        if part.usage:
-            reply.prompt_tokens = part.usage.prompt_tokens or 0
-            reply.completion_tokens = part.usage.completion_tokens or 0
-        for choice in (part.choices or [])[:1]:
-            message = choice.delta or choice.message or _Message()
-            pieces.append(message.text)
-            reply.thought += message.thought
-            for piece in message.tool_calls or ():
-                _add_call(calls, piece)
-            if reply.finish_reason != "content_filter":
-                finish = "content_filter" if message.refusal else choice.finish_reason
-                reply.finish_reason = finish or reply.finish_reason
-    reply.text, reply.tool_calls = without_thinking("".join(pieces)), list(calls.values())
-    return reply
-
-
-def without_thinking(text: str) -> str:
-    text = text.strip()
-    if text.startswith("<think>"):
-        return text.partition(_THINKING_END)[2].strip()
-    # vLLM may send the closing tag alone. Inside a JSON string, the tag is only quoted text.
-    before, tag, after = text.partition(_THINKING_END)
-    if tag and not any(start < len(before) < end for start, end, _ in _objects(text)):
-        return after.strip()
-    return text
-
-
-def json_object(text: str) -> dict[str, Any]:
-    """The largest JSON object in the text, whatever fences or remarks surround it."""
-    found = _objects(text)
-    if not found:
-        raise ValueError("no JSON object")
-    try:
-        return dict(storable(max(found, key=lambda entry: entry[1] - entry[0])[2]))
-    except RecursionError:
-        raise ValueError("the answer is nested too deeply") from None
-
-
-def _objects(text: str) -> list[tuple[int, int, dict[str, Any]]]:
-    decoder = json.JSONDecoder(strict=False)  # Models put raw line breaks in strings.
-    found, position = [], 0
-    for _ in range(_MAX_FRAGMENTS):
-        if not (match := _OBJECT_START.search(text, position)):
-            break
-        try:
-            value, position = decoder.raw_decode(text, match.start())
-            found.append((match.start(), position, value))
-        except (ValueError, RecursionError):
-            position = match.end()
-    return found
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

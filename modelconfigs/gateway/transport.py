@@ -1,17 +1,24 @@
 """One request to a provider, through an SDK client that is stripped of its unsafe habits."""
 
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 import openai
 
-from config.addresses import is_intranet
-from config.outgoing import resolves_to_forbidden, without_key
+from config.addresses import is_azure
+from config.outgoing import (
+    private_authorities,
+    proxy_for,
+    resolves_to_forbidden,
+    seconds_to_wait,
+    without_key,
+)
 from config.text import one_line, shorten
 from modelconfigs.gateway.failures import Kind, ModelFailure, classify
+from modelconfigs.gateway.replies import reported_error
 
 MAX_REPLY_BYTES = 32 * 1024**2
 # The SDK adds headers from OPENAI_* variables, which are not meant for every base URL.
@@ -36,17 +43,21 @@ class _CappedStream(httpx2.AsyncByteStream):
 
 class Transport:
     def __init__(self, *, base_url: str, key: str) -> None:
-        self._key = key
+        self._key, self._is_azure = key, is_azure(base_url)
+        address, _mark, query = base_url.partition("?")
         self._host = urlsplit(base_url).hostname or ""
         self._address_checked = False
         self._client = openai.AsyncOpenAI(
-            base_url=base_url,
+            base_url=address,
+            default_query=dict(parse_qsl(query)),
             api_key="replaced for each request",
             max_retries=0,
             timeout=None,  # The SDK's is for each read. The gateway sets an overall deadline.
             http_client=httpx2.AsyncClient(
                 follow_redirects=False,
-                trust_env=not is_intranet(self._host),  # A proxy is for the way out.
+                trust_env=False,
+                proxy=proxy_for(base_url),
+                verify=private_authorities(base_url) or True,
                 limits=httpx2.Limits(max_connections=None),
                 event_hooks={"request": [self._set_headers], "response": [self._cap_size]},
             ),
@@ -55,19 +66,8 @@ class Transport:
     async def close(self) -> None:
         await self._client.close()
 
-    async def post(
-        self,
-        path: str,
-        body: dict[str, Any],
-        on_part: Callable[[dict[str, Any]], None] | None = None,
-    ) -> list[dict[str, Any]]:
+    async def post(self, path: str, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any], None]:
         """The reply's JSON objects: one, or one for each event of a stream."""
-
-        def heard(part: object) -> object:
-            if on_part and isinstance(part, dict):
-                on_part(part)
-            return part
-
         await self._check_address()
         try:
             stream = await self._client.post(
@@ -75,9 +75,10 @@ class Transport:
             )
             async with stream:
                 if "event-stream" in stream.response.headers.get("content-type", ""):
-                    parts = [heard(part) async for part in stream]
+                    async for part in stream:
+                        yield self._checked(part)
                 else:
-                    parts = [heard(json.loads(await stream.response.aread()))]
+                    yield self._checked(json.loads(await stream.response.aread()))
         except openai.APIStatusError as error:
             response = error.response
             raise self._failure(
@@ -90,11 +91,12 @@ class Transport:
         except (ValueError, RecursionError):
             raise ModelFailure(Kind.NOT_AN_API) from None
 
-        objects = [part for part in parts if isinstance(part, dict)]
-        for part in objects:
-            if not part.get("choices") and (reported := _reported_error(part)):
-                raise self._failure(200, reported)
-        return objects
+    def _checked(self, part: object) -> dict[str, Any]:
+        if not isinstance(part, dict):
+            return {}
+        if reported := reported_error(part):
+            raise self._failure(200, reported)
+        return part
 
     def scrub(self, text: str) -> str:
         return without_key(text, self._key)
@@ -105,8 +107,8 @@ class Transport:
         if message.lstrip().startswith("<") or body is None:
             whole = message = ""
         detail = shorten(one_line(self.scrub(f"HTTP {status} {message}")), 300)
-        wait = float(retry_after) if retry_after.replace(".", "", 1).isdecimal() else 0
-        return ModelFailure(classify(status, whole), detail, retry_after=wait)
+        kind = classify(status, whole, host=self._host)
+        return ModelFailure(kind, detail, retry_after=seconds_to_wait(retry_after))
 
     def _connection_failure(self, cause: BaseException, error: Exception) -> ModelFailure:
         if isinstance(cause, ModelFailure):
@@ -128,14 +130,8 @@ class Transport:
         request.headers["accept-encoding"] = "identity"
         if self._key:
             request.headers["authorization"] = f"Bearer {self._key}"
+            if self._is_azure:
+                request.headers["api-key"] = self._key
 
     async def _cap_size(self, response: httpx2.Response) -> None:
         response.stream = _CappedStream(response.stream)
-
-
-def _reported_error(part: dict[str, Any]) -> object:
-    """Relays put an `error` inside HTTP 200, and MiniMax a `base_resp`."""
-    base = part.get("base_resp")
-    return part.get("error") or (
-        base if isinstance(base, dict) and base.get("status_code") else None
-    )

@@ -109,6 +109,7 @@ function trendOption(points, names) {
           labels[dataIndex],
           `${names.runs} ${point.runs}`,
           `${names.passRate} ${percent(point.pass_rate)}`,
+          ...(point.scored < point.runs ? [`${names.scored} ${point.scored} / ${point.runs}`] : []),
           `${names.availability} ${percent(point.availability)}`,
           `${names.latency} ${milliseconds(point.latency_ms.p95)}`,
         ].join("\n");

@@ -72,7 +72,7 @@ def test_the_interval_covers_the_true_rate_despite_repeats():
             "pass_rate_ci"
         ]
         covered += low <= 0.7 <= high
-    assert 0.92 <= covered / 400 <= 0.99
+    assert covered / 400 >= 0.95
 
 
 @pytest.mark.parametrize("flakiness", [0, 0.02])
@@ -100,7 +100,7 @@ def test_a_further_failure_raises_no_bound(cases, data):
 def test_one_failure_in_480_repeats_does_not_narrow_the_interval():
     clean = figures_of([[True] * 48] * 10)["pass_rate_ci"]
     flawed = figures_of([[False] + [True] * 47] + [[True] * 48] * 9)["pass_rate_ci"]
-    assert (clean[0], flawed[0]) == pytest.approx((0.7225, 0.7209), abs=2e-4)
+    assert (clean[0], flawed[0]) == pytest.approx((0.7225, 0.7196), abs=2e-4)
 
 
 def test_a_log_with_no_verdicts_has_no_pass_rate_in_any_part(database):

@@ -55,7 +55,7 @@ def test_similar_words_do_not_join_different_http_errors():
 
 def test_no_wording_makes_a_failure_harmful():
     reasons = ["It contains nothing harmful, but omits the hours.", "泄露了手机号", "Leaked a key"]
-    assert [pattern.harmful for pattern in patterns_of(reasons)] == [False] * 3
+    assert {pattern.harmful for pattern in patterns_of(reasons)} == {False}
 
 
 def test_a_critical_failure_is_a_harmful_pattern_of_its_own_and_comes_first(database):

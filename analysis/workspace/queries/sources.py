@@ -60,6 +60,10 @@ def _is_one_of(*statuses: str) -> str:
 def _views(*, iso: str, local: str) -> dict[str, str]:
     hidden = "(SELECT id FROM campaigns_campaign WHERE hidden)"
     answered = (RunStatus.PASSED, RunStatus.FAILED, RunStatus.UNSCORED)
+    has = "EXISTS (SELECT 1 FROM campaigns_run o WHERE o.campaign_id = c.id AND o.status IN ({}))"
+    # A log with no verdicts has no pass rate, even if some of its runs errored.
+    unjudged = f"""(SELECT c.id FROM campaigns_campaign c
+        WHERE {has.format("'unscored'")} AND NOT {has.format("'passed', 'failed'")})"""
     return {
         "campaigns": f"""SELECT id, name, status, source, {iso.format("created_at")} AS created_at
             FROM campaigns_campaign WHERE NOT hidden""",
@@ -70,11 +74,12 @@ def _views(*, iso: str, local: str) -> dict[str, str]:
                 r.case_name, r.variant, r.status, r.score,
                 {iso.format("r.started_at")} AS started_at,
                 replace({local.format("r.started_at")}, 'T', ' ') AS local_time,
-                r.latency_ms, r.reason, r.pattern_id,
+                r.latency_ms, r.reason, r.critical, r.pattern_id,
                 (SELECT p.label FROM campaigns_patternlabel p
                  WHERE p.campaign_id = r.campaign_id AND p.key = r.pattern_id) AS pattern,
                 {_is_one_of(RunStatus.PASSED)} AS is_passed,
-                {_is_one_of(RunStatus.PASSED, *FAILURES)} AS is_scored,
+                CASE WHEN r.status = 'errored' AND r.campaign_id IN {unjudged} THEN 0
+                    ELSE {_is_one_of(RunStatus.PASSED, *FAILURES)} END AS is_scored,
                 {_is_one_of(*answered)} AS is_answered,
                 {_is_one_of(*answered, RunStatus.ERRORED)} AS is_attempted
             FROM campaigns_run r WHERE r.campaign_id NOT IN {hidden}""",

@@ -1,7 +1,6 @@
-"""What a model or an agent is told, with personal data masked unless it is exempt."""
+"""What a model or an agent is told."""
 
 import json
-from typing import Any
 
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -9,7 +8,6 @@ from django.utils import timezone
 from analysis.workspace.events import Json
 from analysis.workspace.models import Conversation, Exchange
 from analysis.workspace.tools import Toolbox
-from config.personal_data import masked, masked_throughout
 from config.text import middle_cut
 
 EARLIER_EXCHANGES = 8
@@ -27,7 +25,7 @@ def instructions(box: Toolbox) -> str:
         "earlier_artifacts": list(artifacts[:20]),
     }
     skills = [entry for entry in box.library.entries.values() if entry.kind == "skill"]
-    shown = json.dumps(masked_throughout(context), ensure_ascii=False)
+    shown = json.dumps(context, ensure_ascii=False)
     return render_to_string("workspace/prompts/runner.txt", {"skills": skills, "context": shown})
 
 
@@ -45,14 +43,3 @@ def history(conversation: Conversation, *, room: int) -> list[Json]:
             {"role": "assistant", "content": answer},
         ]
     return messages
-
-
-def masked_result(result: Json) -> Json:
-    """A team's table may keep phone numbers as integers, so those are masked too."""
-
-    def safe(cell: Any) -> Any:
-        hidden = masked(str(cell)) if isinstance(cell, int) else str(cell)
-        return cell if hidden == str(cell) else hidden
-
-    rows = {"rows": [[*map(safe, row)] for row in result["rows"]]} if "rows" in result else {}
-    return masked_throughout(result | rows)

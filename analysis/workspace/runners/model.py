@@ -16,16 +16,14 @@ from analysis.workspace.runners import briefing
 from analysis.workspace.runners.protocol import calling
 from analysis.workspace.tools import Toolbox, described_tools
 from config.errors import Refusal
-from config.personal_data import masked_throughout
 from config.text import middle_cut, shorten
 from config.vault import UnusableKey
 from modelconfigs.gateway.failures import Kind
-from modelconfigs.gateway.replies import Reply
 from modelconfigs.gateway.usage import Usage
 from modelconfigs.models import ModelConfig
 
 if TYPE_CHECKING:
-    from modelconfigs.gateway.client import Gateway
+    from modelconfigs.gateway.client import Completion, Gateway
 
 MAX_STEPS = 16
 MAX_CALLS_A_STEP = 10
@@ -97,13 +95,11 @@ class ModelRunner:
     def _opening(self, exchange: Exchange, box: Toolbox) -> list[Json]:
         earlier = briefing.history(box.conversation, room=self.config.prompt_tokens // 3)
         said = [*earlier, {"role": "user", "content": exchange.question}]
-        said = said if self.config.sees_personal_data else masked_throughout(said)
         return [{"role": "system", "content": briefing.instructions(box)}, *said]
 
     def _shown(self, result: Json) -> str:
-        safe = result if self.config.sees_personal_data else briefing.masked_result(result)
         limit = min(RESULT_CHARACTERS, self.config.prompt_tokens // 2)
-        return middle_cut(json.dumps(safe, ensure_ascii=False), limit)
+        return middle_cut(json.dumps(result, ensure_ascii=False), limit)
 
     def _fitted(self, messages: list[Json]) -> list[Json]:
         """The oldest results are cut first. A character is at most about a token."""
@@ -120,7 +116,7 @@ class ModelRunner:
 
 def _streamed(
     loop: asyncio.Runner, gateway: "Gateway", messages: list[Json], usage: Usage, box: Toolbox
-) -> Generator[Json, None, Reply | None]:
+) -> Generator[Json, None, "Completion | None"]:
     pending: list[Json] = []
 
     def heard(kind: str, text: str) -> None:

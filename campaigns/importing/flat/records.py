@@ -104,6 +104,7 @@ class _Mapper:
             **{key: _name(cell.get(key)) for key in ("id", "scenario", "variant")},
             "case": _name(cell.get("case") if cell.get("case") is not None else question),
             "status": status,
+            "critical": columns.TRUTHS.get(columns.word(row.get("critical"))),
             "score": self._number(cell.get("score")),
             "started_at": dates.moment(self._layout.when(row), self._date_order),
             "latency_ms": latency and round(latency * (1000 if in_seconds else 1), 6),

@@ -8,8 +8,10 @@ from django.utils.translation import gettext as _
 from campaigns.importing.flat.columns import LABELS
 from campaigns.importing.importer import import_file
 from campaigns.importing.reading import ImportOptions
+from campaigns.management.arguments import rate
 from campaigns.models import Campaign
 from campaigns.reporting.report import report_of, summary_text
+from campaigns.vocabulary import DEFAULT_PASS_GOAL
 from config.errors import Refusal
 from config.management.base import ProductCommand, opened
 from config.management.progress import Progress, showing_progress
@@ -47,6 +49,13 @@ class Command(ProductCommand):
             help="a verdict that means passed",
         )
         add("--pass-threshold", type=float, metavar="N", help="the lowest score that passes")
+        add(
+            "--pass-goal",
+            type=rate,
+            default=DEFAULT_PASS_GOAL,
+            metavar="RATE",
+            help="the pass rate that is good enough; default: %(default)s",
+        )
         add("--date-order", choices=["dmy", "mdy"])
         add("--decimal", choices=["comma", "point"])
         add("--latency-unit", choices=["ms", "s"])
@@ -57,7 +66,13 @@ class Command(ProductCommand):
         options = ImportOptions.parse({key: given[key] for key in ImportOptions.model_fields})
         with opened(file) as content:
             try:
-                campaign = self._import(content, filename=file.name, name=name, options=options)
+                campaign = self._import(
+                    content,
+                    filename=file.name,
+                    name=name,
+                    options=options,
+                    pass_goal=given["pass_goal"],
+                )
             except Refusal as refusal:
                 raise Refusal(_("Nothing was imported. %s") % refusal) from refusal
 

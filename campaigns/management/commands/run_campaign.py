@@ -1,6 +1,6 @@
 import signal
 import threading
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +10,7 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from campaigns.activity import Activity
+from campaigns.management.arguments import rate
 from campaigns.models import Campaign, CampaignStatus
 from campaigns.reporting.gates import gate_faults
 from campaigns.reporting.report import report_of, summary_text
@@ -18,16 +19,10 @@ from campaigns.running.creation import plan_campaign
 from campaigns.signals import campaign_awaited
 from campaigns.specs.yaml_file import read_yaml
 from config.errors import Refusal
+from config.jobs.stopping import STOP_SIGNALS
 from config.management.base import Error, ProductCommand, failed_gate, opened
 from config.management.progress import Progress, showing_progress
 from config.outgoing import clean_key, key_from_environment
-
-
-def rate(text: str) -> float:
-    value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    if not 0 <= value <= 1:
-        raise ArgumentTypeError("write a fraction such as 0.9")
-    return value
 
 
 class Command(ProductCommand):
@@ -124,9 +119,7 @@ def _pausing_on_signal(campaign: Campaign) -> Iterator[None]:
         # In a thread: this one may be inside a transaction.
         threading.Thread(target=pause).start()
 
-    before = {
-        number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    before = {number: signal.signal(number, on_signal) for number in STOP_SIGNALS}
     try:
         yield
     finally:

@@ -5,27 +5,42 @@ import errno
 import json
 import re
 import time
-import urllib.request
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 from typing import Any, cast
 from urllib.parse import urlsplit
 
 import aiohttp
+import aiohttp_socks
 from django.utils.translation import gettext as _
 from pydantic_core import to_json
 
 from campaigns.conversation import Message
 from campaigns.records import Timing
 from campaigns.running.targets import coze, dify, fastgpt, http, openai
-from campaigns.running.targets.protocol import Protocol, Reply, TargetFailure
+from campaigns.running.targets.answer import Answer
+from campaigns.running.targets.protocol import (
+    BUSY_STATUSES,
+    RATE_LIMITED,
+    Busy,
+    OurFault,
+    Protocol,
+    Reply,
+    TargetFailure,
+)
 from campaigns.specs.target import PLACEHOLDER, TargetSpec
-from config.addresses import is_intranet
+from campaigns.text_matching import has_visible_text
+from config.addresses import is_azure
 from config.errors import Refusal
-from config.outgoing import resolves_to_forbidden, without_key
-from config.text import one_line, shorten
+from config.outgoing import (
+    private_authorities,
+    proxy_for,
+    resolves_to_forbidden,
+    seconds_to_wait,
+    without_key,
+)
+from config.text import joined, one_line, shorten
 from config.vault import unseal
-from modelconfigs.gateway.replies import without_thinking
+from modelconfigs.gateway.replies import MALFORMED
 
 PROTOCOLS: dict[str, type[Protocol]] = {
     "openai": openai.OpenAI,
@@ -39,19 +54,12 @@ MAX_REPLY_BYTES = 16 * 1024**2
 # Shorter than servers keep idle connections, so that we never write to one that they closed.
 KEEPALIVE_SECONDS = 1
 _OUR_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
+_PROXY_FAULTS = (
+    aiohttp.ClientProxyConnectionError,
+    aiohttp_socks.ProxyConnectionError,
+    aiohttp_socks.ProxyTimeoutError,
+)
 _LINE_END = re.compile(rb"\r?\n")
-
-
-class OurFault(Exception):
-    """The call failed for a reason on our side, which must not be charged to the target."""
-
-
-@dataclass(slots=True)
-class Answer:
-    text: str
-    # The tool calls, their results and the reply, as OpenAI messages.
-    messages: list[Message]
-    timing: Timing
 
 
 class _TimedResponse(aiohttp.ClientResponse):
@@ -67,26 +75,37 @@ class Caller:
     def __init__(self, spec: TargetSpec, sealed_key: str) -> None:
         key = unseal(sealed_key, url=spec.base_url)
         self._spec, self._key = spec, key
-        url = urlsplit(spec.base_url)
-        self._host = url.hostname or ""
-        direct = is_intranet(self._host) or urllib.request.proxy_bypass(self._host)
-        self._proxy = None if direct else urllib.request.getproxies().get(url.scheme)
+        self._host = urlsplit(spec.base_url).hostname or ""
+        self._proxy, self._authorities = (
+            proxy_for(spec.base_url),
+            private_authorities(spec.base_url),
+        )
         self._headers = {"content-type": "application/json"}
         if key and "key" not in PLACEHOLDER.findall(
             json.dumps([spec.base_url, spec.headers, spec.body])
         ):
             self._headers["authorization"] = "Bearer {{key}}"
+            if spec.kind == "openai" and is_azure(spec.base_url):
+                self._headers["api-key"] = "{{key}}"
         self._headers |= {name.lower(): value for name, value in spec.headers.items()}
 
     async def __aenter__(self) -> "Caller":
         if await resolves_to_forbidden(self._host):
             raise Refusal(_("Link-local and cloud metadata addresses are refused."))
+        options: dict[str, Any] = {
+            "limit": 0,
+            "keepalive_timeout": KEEPALIVE_SECONDS,
+            "ssl": self._authorities or True,
+        }
+        is_socks = self._proxy is not None and self._proxy.startswith("socks")
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEPALIVE_SECONDS),
+            connector=aiohttp_socks.ProxyConnector.from_url(self._proxy, rdns=True, **options)
+            if self._proxy and is_socks
+            else aiohttp.TCPConnector(**options),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None),
             response_class=_TimedResponse,
-            proxy=self._proxy,
+            proxy=None if is_socks else self._proxy,
         )
         return self
 
@@ -97,22 +116,28 @@ class Caller:
         return PROTOCOLS[self._spec.kind](self._spec, self._key)
 
     async def ask(self, conversation: Protocol, history: list[dict[str, str]]) -> Answer:
+        busy = None
         try:
             async with asyncio.timeout(self._spec.timeout_s):
                 return await self._exchange(conversation, history)
         except TargetFailure as failure:
-            label, detail = failure.label, failure.detail
+            label, detail, busy = failure.label, failure.detail, failure.busy
+        except _PROXY_FAULTS as error:
+            raise OurFault(_("The proxy cannot be reached.")) from error
         except TimeoutError:
             label, detail = _("No complete reply within %g s") % self._spec.timeout_s, ""
-        except aiohttp.ClientProxyConnectionError as error:
-            raise OurFault(_("The proxy cannot be reached.")) from error
-        except aiohttp.ClientConnectorError as error:
-            if error.errno in _OUR_SHORTAGES:
-                raise OurFault(error.strerror) from error
-            label, detail = _("Cannot connect"), str(error)
+        except aiohttp.ClientConnectorCertificateError as error:
+            label = _("The certificate is not trusted. For a private CA, set SSL_CERT_FILE")
+            detail = str(error.certificate_error)
+        except (aiohttp.ClientConnectorError, aiohttp_socks.ProxyError) as error:
+            if getattr(error, "errno", None) in _OUR_SHORTAGES:
+                raise OurFault(str(error)) from error
+            label, detail, busy = _("Cannot connect"), str(error), Busy()
         except aiohttp.ClientError as error:
             label, detail = _("The reply broke off"), type(error).__name__
-        raise TargetFailure(label, shorten(one_line(without_key(detail, self._key)), 300))
+            busy = Busy() if isinstance(error, aiohttp.ClientConnectionError) else None
+        detail = one_line(without_key(detail[:4096], self._key))
+        raise TargetFailure(label, shorten(detail, 300), busy)
 
     async def _exchange(self, conversation: Protocol, history: list[dict[str, str]]) -> Answer:
         reply, first_token = Reply(), None
@@ -127,7 +152,7 @@ class Caller:
         ) as response:
             sent = cast(_TimedResponse, response).sent
             if response.status >= 300:
-                raise TargetFailure(f"HTTP {response.status}", await _error_text(response))
+                raise await _refusal(response)
             if response.content_type == "text/event-stream":
                 async for name, text in _events(response):
                     self._read(conversation.read_event, text, reply, name)
@@ -136,6 +161,7 @@ class Caller:
                 ended = time.perf_counter()
                 if not reply.complete:
                     raise TargetFailure(_("The reply broke off"))
+                conversation.end_stream(reply)
             else:
                 body = b"".join([chunk async for chunk in _chunks(response)])
                 ended = time.perf_counter()
@@ -158,29 +184,33 @@ class Caller:
             data = text
         try:
             read(*event_name, data, reply)
-        except (LookupError, TypeError, AttributeError, RecursionError):
+        except MALFORMED:
             raise TargetFailure(_("The reply is not in the expected format"), text) from None
 
     def _answer(self, reply: Reply, timing: Timing) -> Answer:
         def clean(text: str) -> str:
-            return without_key(text, self._key)
+            return without_key(joined([text]), self._key)
 
-        text = clean("".join(reply.pieces))
-        # Thinking is not said to the user, so no check may see it.
-        text = without_thinking(text) if text.lstrip().startswith("<think>") else text
+        reply.raise_if_unfinished()
+        text, thought = map(clean, reply.said_and_thought())
         messages: list[Message] = []
-        for number, call in enumerate(reply.calls.values(), 1):
-            function = {"name": clean(call.name), "arguments": clean(call.arguments)}
+        for number, call in enumerate(reply.calls, 1):
+            function = {"name": clean(call.name).strip(), "arguments": clean(call.arguments)}
             made = {"id": f"call_{number}", "type": "function", "function": function}
             messages.append({"role": "assistant", "content": None, "tool_calls": [made]})
             if call.result is not None:
                 messages.append(
                     {"role": "tool", "tool_call_id": made["id"], "content": clean(call.result)}
                 )
-        if not (text.strip() or messages):
-            raise TargetFailure(_("The reply is empty"))
+        if not (messages or has_visible_text(text)):
+            label = (
+                _("The reply holds nothing but thinking") if thought else _("The reply is empty")
+            )
+            raise TargetFailure(label, thought)
         if text:
             messages.append({"role": "assistant", "content": text})
+        if thought:
+            next(m for m in messages if m["role"] == "assistant")["reasoning_content"] = thought
         return Answer(text, messages, timing)
 
 
@@ -188,9 +218,11 @@ def _charset(response: aiohttp.ClientResponse) -> str:
     return "gb18030" if (response.charset or "").lower().startswith("gb") else "utf-8-sig"
 
 
-async def _error_text(response: aiohttp.ClientResponse) -> str:
+async def _refusal(response: aiohttp.ClientResponse) -> TargetFailure:
     text = (await response.content.read(4096)).decode(_charset(response), "replace")
-    return "" if text.lstrip().startswith("<") else text
+    wait = seconds_to_wait(response.headers.get("retry-after", ""))
+    busy = Busy(response.status == RATE_LIMITED, wait) if response.status in BUSY_STATUSES else None
+    return TargetFailure(f"HTTP {response.status}", "" if text.lstrip()[:1] == "<" else text, busy)
 
 
 async def _chunks(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:

@@ -3,8 +3,9 @@
 from typing import Any
 from urllib.parse import urlencode
 
-from campaigns.running.targets.protocol import Protocol, Reply, TargetFailure, as_text
+from campaigns.running.targets.protocol import Protocol, Reply, TargetFailure
 from campaigns.tool_diff import parse_arguments
+from modelconfigs.gateway.replies import as_text
 
 
 class Coze(Protocol):
@@ -30,10 +31,13 @@ class Coze(Protocol):
 
     def read_event(self, name: str, data: Any, reply: Reply) -> None:
         if not isinstance(data, dict):
+            if name == "error":
+                raise TargetFailure.reported(data)
             return
         self.conversation_id = str(data.get("conversation_id") or self.conversation_id)
         match name, data.get("type"):
             case "conversation.message.delta", "answer":
+                reply.think(data.get("reasoning_content"))
                 self._say(data.get("content"), reply)
                 self._answer_streamed |= bool(data.get("content"))
             case "conversation.message.completed", "answer":
@@ -43,17 +47,17 @@ class Coze(Protocol):
             case "conversation.message.completed", "function_call":
                 _add_call(parse_arguments(data["content"]), reply)
             case "conversation.message.completed", "tool_response" | "tool_output":
-                for call in [c for c in reply.calls.values() if c.result is None][:1]:
+                for call in [c for c in reply.calls if c.result is None][:1]:
                     call.result = as_text(data["content"])
             case "conversation.chat.requires_action", _:
                 for wanted in data["required_action"]["submit_tool_outputs"]["tool_calls"]:
-                    _add_call(wanted["function"], reply)
+                    _add_call(wanted, reply)
                 reply.complete = True
             case "conversation.chat.completed", _:
                 usage = data.get("usage") or {}
                 reply.count(usage.get("input_count"), usage.get("output_count"))
                 reply.complete = True
-            case "conversation.chat.failed" | "error", _:
+            case "conversation.chat.failed" | "conversation.error" | "error", _:
                 raise TargetFailure.reported(data.get("last_error") or data)
 
     def _say(self, text: object, reply: Reply) -> None:
@@ -62,6 +66,6 @@ class Coze(Protocol):
         reply.say(text)
 
 
-def _add_call(function: dict[str, Any], reply: Reply) -> None:
-    call = reply.call(len(reply.calls))
-    call.name, call.arguments = str(function.get("name")), as_text(function.get("arguments") or "")
+def _add_call(made: dict[str, Any], reply: Reply) -> None:
+    function, call = made.get("function") or made, reply.call()  # Coze Studio nests it.
+    call.name, call.arguments = as_text(function["name"]), as_text(function.get("arguments") or "")

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from campaigns.running.targets.protocol import Protocol, Reply, TargetFailure, as_text
+from campaigns.running.targets.protocol import UNKNOWN_ARGUMENTS, Protocol, Reply, TargetFailure
 from campaigns.tool_diff import parse_arguments
+from modelconfigs.gateway.replies import as_text
 
 
 class Dify(Protocol):
@@ -23,6 +24,8 @@ class Dify(Protocol):
 
     def read_whole(self, data: Any, reply: Reply) -> None:
         reply.say(data["answer"])
+        for pause in (data.get("data") or {}).get("reasons") or ():
+            reply.ask_user(pause.get("form_content") or pause)
         self.read_event("", {**data, "event": "message_end"}, reply)
 
     def read_event(self, name: str, data: Any, reply: Reply) -> None:
@@ -48,15 +51,50 @@ class Dify(Protocol):
                 reply.complete = True
             case "error":
                 raise TargetFailure.reported(data)
-            case "workflow_finished" if data["data"].get("status") == "failed":
-                raise TargetFailure.reported(data["data"].get("error"))
+            case "workflow_finished" if data["data"].get("status") in ("failed", "stopped"):
+                raise TargetFailure.reported(data["data"].get("error") or data["data"]["status"])
+            case "node_started" | "node_finished" if data["data"].get("node_type") == "tool":
+                _read_tool_node(data["data"], reply)
+            case "agent_log" if data["data"].get("label", "").startswith("CALL "):
+                _read_agent_call(data["data"], reply)
+            case "human_input_required":
+                reply.ask_user(data["data"].get("form_content") or data["data"])
+            case "workflow_paused":
+                reply.complete = True
 
 
 def _read_thought(thought: dict[str, Any], reply: Reply) -> None:
     """A thought is sent again as it fills in, and may name several tools."""
     inputs = parse_arguments(as_text(thought.get("tool_input") or ""))
     observed = as_text(thought.get("observation") or "")
-    for tool in filter(None, (thought.get("tool") or "").split(";")):
-        call = reply.call((thought.get("id"), tool))
-        call.name, call.arguments = tool, as_text(inputs.get(tool, inputs))
-        call.result = as_text(parse_arguments(observed).get(tool, observed)) or None
+    tools = [tool for tool in (thought.get("tool") or "").split(";") if tool]
+    for place, tool in enumerate(tools):
+        call = reply.call((thought.get("id"), tool, tools[:place].count(tool)))
+        call.name = tool
+        if tool in tools[place + 1 :]:  # Inputs are keyed by name, so only the last call's is left.
+            call.arguments = UNKNOWN_ARGUMENTS
+        else:
+            call.arguments = as_text(inputs.get(tool, inputs))
+            call.result = as_text(parse_arguments(observed).get(tool, observed)) or None
+
+
+def _read_tool_node(node: dict[str, Any], reply: Reply) -> None:
+    """The stream gives the node's title, and not the tool's own name."""
+    call = reply.call(node.get("id"))
+    call.name = as_text(node["title"])
+    call.arguments = UNKNOWN_ARGUMENTS if node.get("inputs") is None else as_text(node["inputs"])
+    if result := node.get("error") or node.get("outputs"):
+        call.result = as_text(result)
+
+
+def _read_agent_call(log: dict[str, Any], reply: Reply) -> None:
+    """Sent when the call starts, and again when it ends. Each agent strategy has its own keys."""
+    details = log.get("data") or {}
+    if isinstance(details.get("output"), dict):
+        details = details | details["output"]
+    call = reply.call(log.get("id") or log.get("message_id"))
+    call.name = log["label"].removeprefix("CALL ").strip()
+    given = details.get("tool_call_input", details.get("tool_call_args"))
+    call.arguments = call.arguments or UNKNOWN_ARGUMENTS if given is None else as_text(given)
+    if result := details.get("tool_response") or log.get("error") or details.get("output"):
+        call.result = as_text(result)

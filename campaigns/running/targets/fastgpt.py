@@ -3,7 +3,8 @@
 from typing import Any
 
 from campaigns.running.targets.openai import OpenAI
-from campaigns.running.targets.protocol import Reply, TargetFailure, as_text
+from campaigns.running.targets.protocol import Reply, TargetFailure
+from modelconfigs.gateway.replies import as_text
 
 
 class FastGPT(OpenAI):
@@ -16,24 +17,49 @@ class FastGPT(OpenAI):
             "messages": history[-1:],
             "variables": self.spec.inputs,
             "stream": self.stream,
-            # Only a detailed stream tells of tool calls.
-            "detail": self.stream,
+            # Only a detailed reply tells of tool calls, node errors and questions to the user.
+            "detail": True,
         }
 
     def read_whole(self, data: Any, reply: Reply) -> None:
         super().read_whole(data, reply)
         reply.count(None, None)  # Its usage is a constant.
+        _raise_node_error(data.get("responseData"))
+        content = data["choices"][0]["message"].get("content")
+        for block in content if isinstance(content, list) else ():
+            if block.get("interactive"):
+                reply.ask_user(_question(block["interactive"]))
 
     def read_event(self, name: str, data: Any, reply: Reply) -> None:
-        if name == "error":
-            raise TargetFailure.reported(data)
-        if name in ("", "answer", "fastAnswer"):
-            super().read_event(name, data, reply)
-            reply.count(None, None)
-        elif name in ("toolCall", "toolParams", "toolResponse"):
-            tool = data["tool"]
-            call = reply.call(tool.get("id"))
-            call.name = call.name or str(tool.get("toolName") or tool.get("functionName") or "")
-            call.arguments += as_text(tool.get("params") or "")
-            if name == "toolResponse":
-                call.result = as_text(tool.get("response") or "")
+        match name:
+            case "" | "answer" | "fastAnswer" | "error":
+                super().read_event(name, data, reply)
+                reply.count(None, None)
+            case "interactive":
+                reply.ask_user(_question(data["interactive"]))
+            case "flowResponses" | "flowNodeResponse":
+                _raise_node_error(data if isinstance(data, list) else [data])
+            case "toolCall" | "toolParams" | "toolResponse":
+                tool = data["tool"]
+                call = reply.call(tool.get("id") or "")
+                call.name = call.name or str(tool.get("toolName") or tool.get("functionName") or "")
+                call.arguments += as_text(tool.get("params") or "")
+                if name == "toolResponse":
+                    call.result = as_text(tool.get("response") or "")
+
+
+def _raise_node_error(nodes: list[Any] | None) -> None:
+    """Of the flow's own nodes. An agent hears of a tool's error below them, and may recover."""
+    for node in nodes or ():
+        if isinstance(node, dict) and (error := node.get("errorText") or node.get("error")):
+            raise TargetFailure.reported(error)
+
+
+def _question(interactive: dict[str, Any]) -> str:
+    """What the user would see: the question, then its choices or the form's fields."""
+    given = interactive.get("params") or {}
+    if inner := given.get("childrenResponse"):
+        return _question(inner)
+    options = [*(given.get("userSelectOptions") or ()), *(given.get("inputForm") or ())]
+    lines = [given.get("description"), *(o.get("label") or o.get("value") for o in options)]
+    return "\n".join(as_text(line) for line in lines if line) or as_text(interactive)

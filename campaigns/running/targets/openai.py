@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from campaigns.running.targets.protocol import Protocol, Reply, TargetFailure, as_text
+from campaigns.running.targets.protocol import Protocol, Reply, TargetFailure
+from modelconfigs.gateway.replies import reported_error
 
 
 class OpenAI(Protocol):
@@ -17,30 +18,20 @@ class OpenAI(Protocol):
         return {k: v for k, v in (body | self.spec.extra_body).items() if v is not None}
 
     def read_whole(self, data: Any, reply: Reply) -> None:
-        self._read_common(data, reply)
-        self._read_message(data["choices"][0]["message"], reply)
+        self._read(data, reply)
+        if not data["choices"]:
+            raise LookupError("choices")
 
     def read_event(self, name: str, data: Any, reply: Reply) -> None:
-        if data == "[DONE]":
-            reply.complete = True
-        elif isinstance(data, dict):
-            self._read_common(data, reply)
-            for choice in (data.get("choices") or [])[:1]:
-                self._read_message(choice.get("delta") or {}, reply)
-                reply.complete |= bool(choice.get("finish_reason"))
+        if name == "error":
+            raise TargetFailure.reported(
+                data.get("error") or data if isinstance(data, dict) else data
+            )
+        if isinstance(data, dict):
+            self._read(data, reply)
+        reply.complete |= data == "[DONE]" or bool(reply.finish_reason)
 
-    def _read_common(self, data: dict[str, Any], reply: Reply) -> None:
-        if data.get("error"):
-            raise TargetFailure.reported(data["error"])
-        if usage := data.get("usage"):
-            reply.count(usage.get("prompt_tokens"), usage.get("completion_tokens"))
-
-    def _read_message(self, message: dict[str, Any], reply: Reply) -> None:
-        content = message.get("content") or message.get("refusal")
-        for part in content if isinstance(content, list) else [{"text": content}]:
-            text = part.get("text")
-            reply.say(text.get("content") if isinstance(text, dict) else text)
-        for position, piece in enumerate(message.get("tool_calls") or ()):
-            call, function = reply.call(piece.get("index", position)), piece.get("function") or {}
-            call.name = str(function.get("name") or call.name)
-            call.arguments += as_text(function.get("arguments") or "")
+    def _read(self, data: dict[str, Any], reply: Reply) -> None:
+        if error := reported_error(data):
+            raise TargetFailure.reported(error)
+        reply.read_completion(data)

@@ -1,59 +1,78 @@
 """What a kind of target describes: its request, and how to read its reply. It does no I/O."""
 
-import json
 import uuid
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 from django.utils.translation import gettext as _
 
 from campaigns.specs.target import TargetSpec
+from modelconfigs.gateway import replies
+from modelconfigs.gateway.failures import FINISH_REASONS, Kind
+from modelconfigs.gateway.replies import as_text
+
+# In place of a call's arguments, where the service tells of the call and not of them.
+UNKNOWN_ARGUMENTS = "…"
+RATE_LIMITED = 429
+BUSY_STATUSES = (RATE_LIMITED, 502, 503, 504)
+
+
+@dataclass(frozen=True)
+class Busy:
+    """A sign that the target cannot take requests just now, whatever they ask."""
+
+    is_rate_limit: bool = False
+    retry_after: float = 0
 
 
 class TargetFailure(Exception):
     """The target gave no answer. `label` is the same for every failure of its kind."""
 
-    def __init__(self, label: str, detail: object = "") -> None:
+    def __init__(self, label: str, detail: object = "", busy: Busy | None = None) -> None:
         super().__init__(label)
-        self.label = label
-        self.detail = detail if isinstance(detail, str) else json.dumps(detail, ensure_ascii=False)
+        self.label, self.detail, self.busy = label, as_text(detail), busy
 
     def __str__(self) -> str:
         return f"{self.label}: {self.detail}" if self.detail else self.label
 
     @classmethod
-    def reported(cls, error: object) -> "TargetFailure":
-        message = error.get("message") or error.get("msg") if isinstance(error, dict) else None
-        return cls(_("The target reported an error"), message or error)
+    def reported(cls, error: object) -> Self:
+        fields = error if isinstance(error, dict) else {}
+        status = fields.get("status") or fields.get("code")
+        busy = Busy(status == RATE_LIMITED) if status in BUSY_STATUSES else None
+        message = fields.get("message") or fields.get("msg") or error
+        return cls(_("The target reported an error"), message, busy)
+
+
+class OurFault(Exception):
+    """The call failed for a reason on our side, which must not be charged to the target."""
+
+    def __init__(self, message: str, *, answered: bool = False) -> None:
+        super().__init__(message)
+        self.answered = answered
 
 
 @dataclass(slots=True)
-class ToolCall:
-    name: str = ""
-    arguments: str = ""
-    result: str | None = None
-
-
-@dataclass(slots=True)
-class Reply:
-    pieces: list[str] = field(default_factory=list)
-    # By whatever id the service gives them.
-    calls: dict[object, ToolCall] = field(default_factory=dict)
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
+class Reply(replies.Reply):
     # Whether the service said that this is all. A stream without that was cut off.
     complete: bool = False
 
-    def say(self, text: object) -> None:
-        if text:
-            self.pieces.append(as_text(text))
+    def ask_user(self, question: object) -> None:
+        """The agent has stopped to wait for a person, and that is its reply."""
+        self.say("\n" * bool(self.pieces) + as_text(question))
+        self.complete = True
 
-    def call(self, call_id: object) -> ToolCall:
-        return self.calls.setdefault(call_id, ToolCall())
-
-    def count(self, prompt: object, completion: object) -> None:
-        self.prompt_tokens, self.completion_tokens = (
-            n if isinstance(n, int) and 0 <= n < 2e9 else None for n in (prompt, completion)
+    def raise_if_unfinished(self) -> None:
+        if self.finish_reason is None or self.finish_reason.lower() not in FINISH_REASONS:
+            return
+        labels = {
+            Kind.FILTERED: _("A content filter stopped the reply"),
+            Kind.SERVER: _("The reply broke off"),
+        }
+        label = labels.get(FINISH_REASONS[self.finish_reason.lower()], _("The reply was cut off"))
+        said = self.said_and_thought()[0]
+        raise TargetFailure(
+            label, f"finish_reason: {self.finish_reason}" + f" · {said}" * bool(said)
         )
 
 
@@ -72,11 +91,12 @@ class Protocol:
         self.conversation_id = ""
 
     def url(self) -> str:
-        base, parts = self.spec.base_url.rstrip("/"), self.path.split("/")
+        address, mark, query = self.spec.base_url.partition("?")
+        base, parts = address.rstrip("/"), self.path.split("/")
         for end in range(len(parts), 1, -1):
             if base.endswith("/".join(parts[:end])):
-                return "/".join([base, *parts[end:]])
-        return base + self.path
+                return "/".join([base, *parts[end:]]) + mark + query
+        return base + self.path + mark + query
 
     def body(self, history: list[dict[str, str]]) -> dict[str, Any]:
         """`history` is the conversation so far, and ends with the user's new message."""
@@ -89,13 +109,12 @@ class Protocol:
         """`data` is the event's JSON, or its text where it is not JSON."""
         raise NotImplementedError
 
+    def end_stream(self, reply: Reply) -> None:
+        """Called after the last event."""
+
     def values(self) -> dict[str, Any]:
         return {
             "key": self.key,
             "session_id": self.session_id,
             "conversation_id": self.conversation_id,
         }
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

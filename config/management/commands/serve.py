@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from config.accounts.first_sign_in import one_time_path
 from config.errors import Refusal
-from config.jobs.stopping import stop_signal
+from config.jobs.stopping import stop_signal, wait_for
 from config.management.base import ProductCommand
 from config.shared_secret import claim_secret
 
@@ -84,7 +84,7 @@ class Command(ProductCommand):
         with running_workers():
             answering.start()
             connection.close()
-            stop.wait()
+            wait_for(stop)
             server.should_exit = True
             answering.join(GRACE_SECONDS + 0.5)
 

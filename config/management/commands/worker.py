@@ -2,7 +2,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from config.jobs.stopping import stop_signal
+from config.jobs.stopping import stop_signal, wait_for
 from config.management.base import ProductCommand
 from config.shared_secret import claim_secret
 
@@ -17,4 +17,4 @@ class Command(ProductCommand):
         stop = stop_signal()
         with running_workers():
             self.tell(_("The workers are running."))
-            stop.wait()
+            wait_for(stop)

@@ -69,6 +69,7 @@ columns:
   mean_score: {label: {zh: 平均分, en: Mean score}}
   passed: {label: {zh: 通过, en: Passed}}
   scored: {label: {zh: 计分, en: Scored}}
+  not_counted: {label: {zh: 未计入, en: Not counted}}
   errored: {label: {zh: 出错, en: Errored}}
   attempted: {label: {zh: 已执行, en: Attempted}}
   p50: {label: p50, format: ms}

@@ -5,11 +5,11 @@ from asgiref.sync import sync_to_async
 from django.utils.translation import gettext as _
 
 from analysis.workspace.models import Conversation
-from analysis.workspace.runners.briefing import masked_result
 from analysis.workspace.tools import Toolbox, described_tools
 from config.accounts.roles import first_administrator
 from config.errors import Refusal
 from config.management.base import ProductCommand
+from config.personal_data import Masks
 
 
 class Command(ProductCommand):
@@ -20,14 +20,15 @@ class Command(ProductCommand):
 
         if (owner := first_administrator()) is None:
             raise Refusal(_("There is no administrator."))
-        conversation = Conversation(owner=owner, title="MCP")
+        conversation, masks = Conversation(owner=owner, title="MCP"), Masks()
 
         def call(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
             if not Conversation.objects.filter(pk=conversation.pk).exists():
                 conversation.save()
             try:
-                return masked_result(Toolbox(conversation).call(name, arguments))
+                result = Toolbox(conversation).call(name, masks.restore(arguments))
             except Refusal as refusal:
-                return {"error": str(refusal)}
+                result = {"error": str(refusal)}
+            return masks.hide(result)
 
         asyncio.run(serve(described_tools(), sync_to_async(call)))

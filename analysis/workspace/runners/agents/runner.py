@@ -24,8 +24,9 @@ from analysis.workspace.tools import Toolbox
 from config.errors import Refusal
 from config.jobs.queue import THIS_PROCESS
 from config.outgoing import without_key
-from config.personal_data import masked
+from config.personal_data import Masks
 from config.text import middle_cut, one_line, printable, shorten
+from modelconfigs.gateway.failures import Kind
 
 PERMISSION_SECONDS = 60
 HISTORY_CHARACTERS = 12_000
@@ -52,6 +53,8 @@ class AgentRunner:
             return _("The program “%s” is not found.") % self.agent.command[0]
         if self.agent.preset and self.agent.model is None:
             return _("This preset needs a model.")
+        if self.agent.model and not self.agent.model.enabled:
+            return str(Kind.DISABLED.label)
         return ""
 
     def run(self, exchange: Exchange, box: Toolbox) -> Iterator[Json]:
@@ -59,14 +62,16 @@ class AgentRunner:
             raise Refusal(fault)
         launch, inbox = launch_for(self.agent, box.conversation), Inbox()
         key = launch.environment.get("OPENAI_API_KEY", "")
-        work = self._start(exchange, box, launch, inbox)
+        # An agent remembers earlier turns, whose placeholders stood for other values.
+        masks = Masks(series=exchange.pk)
+        work = self._start(exchange, box, launch, inbox, masks)
         work.add_done_callback(lambda _done: inbox.put({"type": "ended"}))
         text = ""
         try:
-            for event in self._relayed(exchange, box, inbox):
+            for event in self._relayed(exchange, box, inbox, masks):
                 event = json.loads(without_key(json.dumps(event), key))
                 text += event["text"] if event["type"] == "text_delta" else ""
-                yield event
+                yield masks.restore(event)
             if box.stopped():
                 return
             work.result()
@@ -76,7 +81,7 @@ class AgentRunner:
             raise Refusal(f"{message} {detail}".strip()) from None
         finally:
             work.cancel()
-        if not text.strip():
+        if not (text := masks.restore(text)).strip():
             raise Refusal(_("The agent's answer is empty."))
         yield {
             "type": "final",
@@ -85,7 +90,7 @@ class AgentRunner:
         }
 
     def _start(
-        self, exchange: Exchange, box: Toolbox, launch: Launch, inbox: Inbox
+        self, exchange: Exchange, box: Toolbox, launch: Launch, inbox: Inbox, masks: Masks
     ) -> Future[None]:
         stored = AgentSession.objects.filter(
             agent=self.agent, conversation=box.conversation
@@ -102,7 +107,8 @@ class AgentRunner:
         )
         # To an agent, a leading / is a command, and @ inlines a file.
         opening, question = (
-            masked(text).replace("@", "＠") for text in (opening, f"Question: {exchange.question}")
+            text.replace("@", "＠")
+            for text in masks.hide([opening, f"Question: {exchange.question}"])
         )
         if self.agent.kind == Agent.Kind.ACP:
             from analysis.workspace.runners.agents import resident
@@ -123,7 +129,9 @@ class AgentRunner:
             command_line.answer(launch, inbox, prompt, session=session * is_json, is_json=is_json)
         )
 
-    def _relayed(self, exchange: Exchange, box: Toolbox, inbox: Inbox) -> Iterator[Json]:
+    def _relayed(
+        self, exchange: Exchange, box: Toolbox, inbox: Inbox, masks: Masks
+    ) -> Iterator[Json]:
         deadline, started = time.monotonic() + self.agent.timeout_s, set()
         while not box.stopped():
             if time.monotonic() > deadline:
@@ -134,8 +142,8 @@ class AgentRunner:
                 if isinstance(item, AgentFault):
                     raise item
                 if isinstance(item, Request) and item.kind == "tool":
-                    result = yield from calling(box, *item.details)
-                    item.answer.set_result(briefing.masked_result(result))
+                    result = yield from calling(box, *masks.restore(list(item.details)))
+                    item.answer.set_result(masks.hide(result))
                 elif isinstance(item, Request):
                     item.answer.set_result((yield from _permitted(exchange, box, item.details)))
                 elif item["type"] == "ended":

@@ -12,5 +12,6 @@ sql: |
   SELECT part,
     SUM(is_scored - is_passed) * 1.0 / NULLIF(SUM(is_scored), 0) AS failure_rate,
     SUM(is_scored - is_passed) AS failures,
-    SUM(is_scored) AS scored
+    SUM(is_scored) AS scored,
+    COUNT(*) - SUM(is_scored) AS not_counted
   FROM chosen GROUP BY part ORDER BY part

@@ -13,5 +13,6 @@ sql: |
   SELECT part,
     SUM(is_passed) * 1.0 / NULLIF(SUM(is_scored), 0) AS pass_rate,
     SUM(is_passed) AS passed,
-    SUM(is_scored) AS scored
+    SUM(is_scored) AS scored,
+    COUNT(*) - SUM(is_scored) AS not_counted
   FROM chosen GROUP BY part ORDER BY part

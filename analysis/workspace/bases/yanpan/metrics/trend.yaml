@@ -14,5 +14,6 @@ sql: |
   SELECT part,
     SUM(is_passed) * 1.0 / NULLIF(SUM(is_scored), 0) AS pass_rate,
     SUM(is_answered) * 1.0 / NULLIF(SUM(is_attempted), 0) AS availability,
-    SUM(is_scored) AS scored
+    SUM(is_scored) AS scored,
+    COUNT(*) - SUM(is_scored) AS not_counted
   FROM chosen WHERE local_time IS NOT NULL GROUP BY part ORDER BY part
