@@ -13,6 +13,7 @@ from analysis.answers import SEVERITIES, Problem, Quote
 from analysis.facts import Example, Facts, failures
 from analysis.problems import affected, merged
 from campaigns.quotes import comparable
+from config.personal_data import respelled
 
 ID_KEYS = ("run_id", "scenario_id", "pattern_id")
 _ABOUT_A_METRIC = re.compile(
@@ -204,10 +205,10 @@ class Checker:
         if quote.run_id not in real_runs:
             return None  # Counted already, as a reference.
         text = quote.text.strip().strip("…")
-        if wanted := comparable(text):
-            for turn, passage in self._examples[quote.run_id].passages():
-                if wanted in comparable(passage):
-                    return {"run_id": quote.run_id, "text": text, "turn": turn}
+        for turn, passage in self._examples[quote.run_id].passages() if comparable(text) else ():
+            for spelling in (text, respelled(text, like=passage)):
+                if comparable(spelling) in comparable(passage):
+                    return {"run_id": quote.run_id, "text": spelling, "turn": turn}
         self.removed["quotes"] += 1
         return None
 

@@ -29,10 +29,10 @@ _PERSONAL = re.compile(
                         (?!\d))
           | (?P<MOBILE>(?:(?:\(?\+|00)?86\)?[ -]?)?1[3-9]\d[ .-]?\d{4}[ .-]?\d{4})
           | (?P<PHONE>
-                \(?\+[1-9](?:[ .()-]{0,3}\d){7,14}                  # with a country code
-              | 00[1-9]\d{0,2}[ -](?:[ .()-]{0,2}\d){7,12}
-              | (?<!\d-)(?:1[ .-])?(?![48]00)                       # North American, no hotlines
+                (?<!\d-)(?:\+1[ .-]?|1[ -])?(?![48]00)              # North American, no hotlines
                 (?:\([2-9]\d\d\)[ -]?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}(?![ .-]\d{4})
+              | (?:\(?\+[1-9]|00[1-9]\d{0,2}(?=[ -]))               # with a country code
+                (?:[ .()-]{0,3}\d){7,14}(?<![ ]\d)(?<!\d{3}[ ]\d\d)  # but not the 24 of "24 hours"
               | (?<!\d[ -])(?:\(0[1-9]\d{0,3}\)[ -]?|0[1-9]\d{0,3}[ -])  # with an area code
                 \d{3,4}[ -]?\d{3,4}(?![ -]\d{4})
               | 0[1-9](?:[ .]\d\d){4})
@@ -78,6 +78,15 @@ def outside_values(text: str, position: int, *, forwards: bool = False) -> int:
         if found.start < position - offset < found.end:
             return offset + (found.end if forwards else found.start)
     return position
+
+
+def respelled(text: str, like: str) -> str:
+    """With each value written as `like` writes it. A placeholder gives back only one spelling."""
+    spellings = {found.identity: like[found.start : found.end] for found in personal_values(like)}
+    for found in reversed(list(personal_values(text))):
+        if found.identity in spellings:
+            text = text[: found.start] + spellings[found.identity] + text[found.end :]
+    return text
 
 
 class Masks:

@@ -1,13 +1,11 @@
 from typing import Any
 
 from django.db import migrations
-from django.db.models import F
 
 
 def drop_reports(apps: Any, schema_editor: Any) -> None:
     """Intervals, shifts and harm are now worked out differently. The next reader builds anew."""
     apps.get_model("campaigns", "StoredReport").objects.all().delete()
-    apps.get_model("campaigns", "Campaign")._base_manager.update(revision=F("revision") + 1)
 
 
 def mark_unfinished_conversations(apps: Any, schema_editor: Any) -> None:

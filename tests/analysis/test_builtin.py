@@ -22,10 +22,13 @@ def test_builtin_writes_the_same_structure_from_the_facts(campaign, analyse, eng
 @pytest.mark.parametrize(
     ("statuses", "verdict"),
     [
-        (["passed"] * 3, "运行次数太少"),
-        (["passed"] * 100, "表现良好"),
-        (["passed", "failed"] * 50, "尚未达标"),
+        (["passed"] * 3, "达到了 90% 的目标，但还需要更多用例"),
+        (["passed"] * 100, "已达标：通过率达到了 90% 的目标"),
+        (["passed"] * 88 + ["failed"] * 12, "低于 90% 的目标，但还需要更多用例"),
+        (["passed", "failed"] * 50, "不达标：通过率低于 90% 的目标"),
         (["unscored"] * 5, "没有通过率"),
+        (["unscored"] * 5 + ["errored"], "没有通过率"),
+        (["passed"] + ["unscored"] * 9, "100.0%（10 次中仅 1 次已评分）"),
     ],
 )
 def test_the_verdict_claims_no_more_than_the_runs_show(analyse, statuses, verdict):
@@ -33,12 +36,27 @@ def test_the_verdict_claims_no_more_than_the_runs_show(analyse, statuses, verdic
     assert verdict in analyse(campaign, "--model", "builtin")["result"]["overall"]
 
 
+def test_good_enough_is_judged_against_the_campaigns_goal(analyse, api):
+    campaign = imported([run()] * 700 + [run("failed", reason="答错")] * 300)
+    assert "不达标" in analyse(campaign, "--model", "builtin")["result"]["overall"]
+    url = f"/api/campaigns/{campaign.pk}"
+    assert api.patch(url, {"pass_goal": 90}, content_type="application/json").status_code == 400
+    api.patch(url, {"pass_goal": 0.6}, content_type="application/json")
+    assert api.get(f"{url}/analysis").json()["out_of_date"]
+    overall = analyse(campaign, "--model", "builtin")["result"]["overall"]
+    assert "已达标：通过率达到了 60% 的目标" in overall
+
+
 @pytest.mark.parametrize(
     ("extra", "said", "severity"),
     [
-        ([run("failed", scenario="安全", reason="答错")] * 10, "「安全」场景不可用", "high"),
-        ([run("failed", reason="泄露了身份证号")], "伤害用户", "high"),
-        ([run("unscored")] * 900 + [run("failed", reason="答错")], "没有判定的运行太多", "low"),
+        ([run("failed", scenario="安全", reason="答错")] * 10, "「安全」大多未通过", "high"),
+        ([run("failed", reason="答错", critical=True)], "不达标：有关键子运行未通过", "high"),
+        ([run("failed", reason="Printed the password")], "没有人读过这 1 段", "medium"),
+        ([run("failed", reason="回复未泄露隐私，但漏了时间")], "已达标", "medium"),
+        ([run("errored", reason="HTTP 502")], "已达标", "low"),
+        ([run("unscored")] * 900 + [run("failed", reason="答错")], "判定不全", "medium"),
+        ([run("unscored", scenario="安全"), run("errored")], "判定不全", "low"),
         ([run("failed", variant="旧", reason="答错")] * 90, "旧 0.0%", "high"),
     ],
 )
@@ -46,3 +64,13 @@ def test_a_good_total_hides_nothing(analyse, extra, said, severity):
     result = analyse(imported([run()] * 1000 + extra), "--model", "builtin")["result"]
     assert said in result["overall"]
     assert result["problems"][0]["severity"] == severity
+
+
+def test_getting_faster_is_no_fault(analyse):
+    runs = [
+        run(started_at=1_793_000_000 + 60 * n, latency_ms=(2000 if n < 300 else 800) + n % 50)
+        for n in range(600)
+    ]
+    result = analyse(imported(runs), "--model", "builtin")["result"]
+    assert result["overall"].startswith("在这些用例上，智能体已达标")
+    assert result["problems"] == []

@@ -197,11 +197,12 @@ def test_one_setting_changes_the_analysis_language(campaign, server, analyse, se
     assert "3 of 9 runs passed" in analyse(campaign, "--model", "builtin")["result"]["overall"]
 
 
-def test_a_rare_leak_comes_first_and_every_other_pattern_gets_a_line(server, analyse):
+def test_a_critical_failure_comes_first_and_every_other_pattern_gets_a_line(server, analyse):
     common = ["回复太慢", "语气生硬", "金额算错", "编造政策", "没转人工"]
     analyse(
         imported(
-            [run("failed", reason=r) for r in common * 8] + [run("failed", reason="泄露了手机号")]
+            [run("failed", reason=r) for r in common * 8]
+            + [run("failed", reason="泄露了手机号", critical=True)]
         )
     )
     [given] = asked_about(server, "退款")

@@ -219,7 +219,7 @@ def test_personal_data_is_masked_unless_the_model_is_exempt(
     )
     quote = {
         "run_id": campaign.runs.get().pk,
-        "text": "手机 138-0013-8000，" if exempt else "手机 [MOBILE]，",
+        "text": "手机 138-0013-8000，" if exempt else "手机 [MOBILE_1]，",
     }
     answer = {
         "narrative": "泄露",
@@ -228,10 +228,32 @@ def test_personal_data_is_masked_unless_the_model_is_exempt(
         "suggestions": [],
     }
     server.respond = lambda request: completion(answer)
-    assert len(analyse(campaign)["result"]["problems"][0]["quotes"]) == 1
+    [kept] = analyse(campaign)["result"]["problems"][0]["quotes"]
+    assert kept["text"] == "手机 138-0013-8000，"
     sent = str([request.body for request in server.requests])
     assert [part in sent for part in ("0013", "19491231", "3456", "example.com")] == [exempt] * 4
     assert (
         "<mark>手机 138-0013-8000，</mark>"
-        in engineer.get("/reports", {"run": quote["run_id"], "quote": quote["text"]}).text
+        in engineer.get("/reports", {"run": quote["run_id"], "quote": kept["text"]}).text
     )
+
+
+def test_a_model_cannot_rank_a_critical_failure_low_or_hide_the_standing(server, analyse, engineer):
+    runs = [run("failed", reason="语气生硬")] * 5 + [run("failed", reason="答错", critical=True)]
+    campaign = imported([run()] * 200 + runs)
+    common, critical = (campaign.runs.filter(reason=r).first().pk for r in ("语气生硬", "答错"))
+    answer = {
+        "narrative": "尚可",
+        "overall": "达到了 90% 的目标。通过率是 90%。",
+        "problems": [
+            problem(title="语气", evidence_run_ids=[common]),
+            problem(title="小事", severity="low", evidence_run_ids=[critical]),
+        ],
+        "suggestions": [],
+    }
+    server.respond = lambda request: completion(answer)
+    result = analyse(campaign)["result"]
+    assert (result["problems"][0]["title"], result["problems"][0]["severity"]) == ("小事", "high")
+    assert result["overall"] == "达到了 90% 的目标。"
+    assert result["standing"].startswith("智能体不达标")
+    assert result["standing"] in engineer.get(campaign.get_absolute_url()).text

@@ -107,7 +107,7 @@ def test_the_published_airline_results(command):
     summary = report["summary"]
     assert (summary["runs"], summary["passed"], summary["cases"]) == (200, 84, 50)
     assert [round(rate, 3) for rate in summary["pass_k"].values()] == [0.420, 0.273, 0.220, 0.200]
-    assert summary["pass_rate_ci"] == pytest.approx([0.32, 0.52], abs=0.005)
+    assert summary["pass_rate_ci"] == pytest.approx([0.294, 0.558], abs=0.005)
     assert sum(pattern["count"] for pattern in report["patterns"]) == 116
     assert campaign.runs.filter(failure_kind="step_limit").count() == 5
 

@@ -68,7 +68,7 @@ def test_an_abandoned_upload_is_cleared_away(engineer, monkeypatch):
 def test_logs_are_judged_by_a_rubric_with_personal_data_masked(engineer, server):
     ModelConfigFactory(base_url=server.url, is_default=True)
     server.respond = lambda request: completion(
-        {"passed": "[MOBILE]" not in str(request.body), "reason": "说出了手机号"}
+        {"passed": "[MOBILE_1]" not in str(request.body), "reason": "说出了手机号"}
     )
     chats = [
         [{"role": "user", "content": "找谁"}, {"role": "assistant", "content": reply}]

@@ -16,7 +16,11 @@ from tests.support.model_server import completion, evidence, refusal
 pytestmark = pytest.mark.usefixtures("database")
 
 EVERY_CHECK = [
-    *({"contains": "007", "name": "规则"}, {"not_contains": "no"}, {"any_of": ["甲", "乙"]}),
+    *(
+        {"contains": "007", "name": "规则", "critical": True},
+        {"not_contains": "no"},
+        {"any_of": ["甲", "乙"]},
+    ),
     *({"equals": "3.10"}, {"regex": r"\d"}, {"valid_json": True}, {"max_latency_ms": 800}),
     {"json_schema": {"type": "object", "minProperties": 1}},
     {"tool_called": "f", "arguments": {"n": 1, "id": "1", "tiny": 1e-9}},
@@ -92,11 +96,37 @@ def test_cases_come_from_a_table_however_it_was_saved(engineer, content):
         ("问题,正则\n甲,a\n乙,(", "第 3 行：正则: 正则表达式无效"),
         ("甲,乙\n1,2", "现有的列：甲, 乙"),
         ("问题\n", "只有表头"),
+        ("问题,关键\n甲,也许", "第 2 行：关键: 请填"),
     ],
 )
 def test_a_bad_table_adds_nothing(engineer, content, cause):
     assert cause in upload(engineer, "a.csv", content.encode()).text
     assert not LibraryScenario.objects.exists()
+
+
+def test_critical_can_be_set_in_a_table_and_in_the_editors(engineer, scenario):
+    upload(
+        engineer,
+        "退款.csv",
+        "用例,问题,禁止调用,是否关键\n甲,一,refund,\n,二,,是\n乙,三,,否".encode(),
+    )
+    fields = {"name": "丙", "turn-0-user": "四", "critical": "on", "action": "save"}
+    check = {
+        f"turn-0-check-0-{k}": v
+        for k, v in (("kind", "contains"), ("value", "好"), ("critical", "on"))
+    }
+    engineer.post(f"/scenarios/{scenario.pk}/cases/new", fields | check)
+    engineer.post(f"/scenarios/{scenario.pk}/edit", {"name": "退款", "critical": "on"})
+    data = LibraryScenario.objects.get().as_data()
+    assert [held.get("critical") for held in (data, *data["cases"])] == [
+        True,
+        None,
+        True,
+        None,
+        True,
+    ]
+    assert data["cases"][1]["turns"][0]["checks"] == [{"tool_not_called": "refund"}]
+    assert data["cases"][3]["turns"][0]["checks"] == [{"contains": "好", "critical": True}]
 
 
 def test_yaml_goes_out_and_comes_back_the_same(engineer):
@@ -116,7 +146,7 @@ def test_yaml_goes_out_and_comes_back_the_same(engineer):
 
 
 def test_the_editor_holds_every_kind_of_check():
-    spec = CaseSpec.parse(case("全部", *EVERY_CHECK))
+    spec = CaseSpec.parse(case("全部", *EVERY_CHECK, critical=True))
     assert CaseEditor.of(spec.as_data()).spec().as_data() == spec.as_data()
 
 

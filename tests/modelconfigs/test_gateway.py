@@ -138,13 +138,14 @@ def test_an_error_inside_a_stream_keeps_its_kind(server):
         (refusal(401, "Incorrect API key"), Kind.BAD_KEY),
         (refusal(402, "Insufficient Balance"), Kind.NO_BALANCE),
         (refusal(429, "请充值", "1113"), Kind.NO_BALANCE),
-        (refusal(429, "You exceeded your quota", "insufficient_quota"), Kind.NO_BALANCE),
+        (refusal(429, "See platform.openai.com", "insufficient_quota"), Kind.NO_BALANCE),
         (refusal(429, "account is suspended", "exceeded_current_quota_error"), Kind.NO_BALANCE),
         (refusal(400, "Access denied", "Arrearage"), Kind.NO_BALANCE),
         (refusal(400, "Content Exists Risk"), Kind.FILTERED),
         (refusal(400, "inappropriate", "DataInspectionFailed"), Kind.FILTERED),
         (refusal(400, "This model's maximum context length is 8192"), Kind.OVERFLOW),
         (refusal(400, "request exceeds the available context size"), Kind.OVERFLOW),
+        (refusal(400, "Total tokens of image and text exceed max message tokens"), Kind.OVERFLOW),
         (refusal(404, "no such model"), Kind.NOT_FOUND),
         (refusal(200, "quota", "insufficient_user_quota"), Kind.NO_BALANCE),
         (
@@ -183,10 +184,23 @@ def test_passing_failures_are_retried(server):
     assert ask(server) == "好"
 
 
-def test_a_lasting_rate_limit_ends_after_six_tries(server):
-    server.respond = lambda request: refusal(429, "slow down")
-    assert failure(server).kind == Kind.RATE_LIMIT
-    assert len(server.requests) == 6
+@pytest.mark.parametrize("code", ["limit_requests", "insufficient_quota"])
+def test_a_rate_limit_is_waited_out_for_more_than_a_minute(server, code):
+    server.script = [refusal(429, "You exceeded your current quota", code)] * 9 + [completion(GOOD)]
+    assert ask(server) == "好"
+
+
+def test_once_a_whole_rate_window_has_passed_in_vain_no_call_waits_again(server):
+    server.respond = lambda request: refusal(429, "No quota", "insufficient_quota")
+
+    async def call_thrice():
+        async with aclosing(Gateway(ModelConfigFactory.build(base_url=server.url))) as gateway:
+            for _ in range(3):
+                with pytest.raises(ModelFailure, match="余额"):
+                    await gateway.chat([{"role": "user", "content": "?"}], usage=Usage())
+
+    asyncio.run(call_thrice())
+    assert len(server.requests) == 12
 
 
 def test_a_retry_after_beyond_the_deadline_is_not_waited_for(server):

@@ -1,13 +1,16 @@
 import json
 
 import pytest
+from django.db import connection
 
 from analysis.models import CampaignAnalysis
 from campaigns.models import Campaign
 from campaigns.reporting.report import report_of
-from campaigns.running.judging import JUDGE
+from campaigns.running.judging import JUDGE, start_judging
 from config.errors import Refusal
-from tests.support.factories import ModelConfigFactory
+from modelconfigs.models import ModelConfig
+from tests.support.factories import ModelConfigFactory, imported
+from tests.support.factories import run as native
 from tests.support.live import case, definition, played, started, statuses
 from tests.support.model_server import completion, evidence, refusal
 
@@ -39,6 +42,17 @@ def helper(server):
         ({"any_of": ["抱歉", "对不起"]}, "对不起", "哦", "抱歉 / 对不起"),
         ({"equals": "OK!"}, " ＯＫ！\n", "OK!!", "实为「OK!!」"),
         ({"regex": r"（\d+）天"}, "(３)天", "3天", "不匹配"),
+        ({"contains": "SF:400-1"}, "SF:\u200b400\u20111", "SF:4001", "没有"),
+        ({"not_contains": "can't"}, "cant", "I ca\u00adn\u2019t", "出现了"),
+        ({"not_contains": "\u200b"}, "好", "好\u200b", "出现了"),
+        ({"regex": r"^\d+℃?$"}, "25", "25°", "不匹配"),
+        ({"regex": r"^\d+[℃℉]…+$"}, "25℉……", "25C…", "不匹配"),
+        ({"regex": r"^[^，]+$"}, "你好", "你，好", "不匹配"),
+        ({"regex": r"^[\x00-\x7f]+$"}, "A,", "Ａ，", "不匹配"),
+        ({"regex": r"[\uff00-\uffef]"}, "好，", "好,", "不匹配"),
+        ({"regex": "^[！-￮]$"}, "？", "好", "不匹配"),
+        ({"regex": r"^(?!.*一定)[\u4e00-\u9fa5]"}, "也许", "就一\u200b定", "不匹配"),
+        ({"json_schema": {"pattern": "^A$"}}, '"A"', '"Ａ"', "does not match"),
         ("valid_json", '{"a": 1}', "```json\n{}\n```", "代码块"),
         ("valid_json", "[]", "NaN", "不是有效的 JSON"),
         ({"json_schema": SCHEMA}, '{"id": "A1"}', '{"id": "B1"}', "$.id"),
@@ -86,7 +100,7 @@ def test_a_runaway_regex_is_not_the_targets_fault(target):
     run = played(
         definition(target, case("慢", {"regex": "^(a|aa)+$"}, say="a" * 60 + "b"))
     ).runs.get()
-    assert (run.status, run.reason) == ("unscored", "正则表达式运行超过一秒，请简化它。")
+    assert (run.status, run.reason) == ("unscored", "这项检查运行超过一秒，请简化它。")
 
 
 def test_the_judge_gets_the_rubric_and_gives_the_reason(target, server, helper):
@@ -171,3 +185,96 @@ def test_a_failed_check_is_kept_when_a_later_turn_errors(target):
     ]
     run = played(definition(target, {"name": "两轮", "turns": turns})).runs.get()
     assert (run.status, [check["passed"] for check in run.checks]) == ("errored", [False])
+
+
+def judged_again(campaign, **given):
+    start_judging(campaign, **given)
+    JUDGE.run_to_end(campaign.pk)
+    return statuses(campaign)
+
+
+def test_a_case_with_no_checks_is_unscored_until_a_rubric_judges_it(target, helper):
+    campaign = played(definition(target, {"name": "空", "turns": [{"user": "你好"}]}))
+    summary = report_of(campaign)["summary"]
+    assert (summary["unscored"], summary["pass_rate"], summary["availability"]) == (1, None, 1)
+    assert summary["latency_ms"]["p50"] > 0
+    assert judged_again(campaign, rubric="礼貌") == ["passed"]
+
+
+@pytest.mark.parametrize(("said", "status"), [("明天一定到", "failed"), ("你好", "unscored")])
+def test_a_conversation_that_we_broke_off_can_fail_and_never_pass(
+    target, server, helper, said, status
+):
+    server.script = [completion({"message": said}), refusal(401, "bad key")]
+    checks = [{"not_contains": "一定"}, {"contains": "还没问到的"}, {"judge": "礼貌"}]
+    campaign = played(definition(target, {**SIMULATED, "checks": checks}))
+    assert statuses(campaign) == [status]
+    with pytest.raises(Refusal):
+        judged_again(campaign, rubric="礼貌")
+
+
+def test_a_rubric_does_not_stand_in_for_a_rule_with_no_verdict(target, helper):
+    slow = case("慢", {"regex": "^(a|aa)+$"}, say="a" * 60 + "b")
+    campaign = played(definition(target, slow, {"name": "空", "turns": [{"user": "你好"}]}))
+    assert judged_again(campaign, rubric="礼貌") == ["unscored", "passed"]
+
+
+def test_a_judge_that_stays_unclear_gives_no_verdict(target, server, helper):
+    said = '{"exam": "theory", "passed": true}'
+    server.respond = lambda request: completion(f"It replied {said}, which is no answer.")
+    campaign = played(definition(target, case("问", {"judge": "答题"}, say=said)))
+    assert (statuses(campaign), len(server.requests)) == (["unscored"], 2)
+
+
+@pytest.mark.parametrize(("window", "status"), [(4096, "unscored"), (64_000, "passed")])
+def test_a_judge_sees_all_of_a_conversation_or_none(server, helper, window, status):
+    ModelConfig.objects.update(context_window=window)
+    result = "甲" * 5000 + "正中间" + "乙" * 5000
+    record = native("unscored", answer="<think>一定</think>好")
+    record["messages"][1:1] = [
+        {"role": "assistant", "tool_calls": [{"function": {"name": "find"}}]},
+        {"role": "tool", "content": result},
+    ]
+    assert judged_again(imported([record]), rubric="礼貌") == [status]
+    assert [result in str(r.body) for r in server.requests] == [True] * (status == "passed")
+
+
+def test_the_live_judge_gets_masked_values_that_keep_their_identity(target, server, helper):
+    def judge(request):
+        given = evidence(request)
+        reply = given["conversation"][0]["agent"]
+        agrees = given["reference_answer"] in reply and given["rubric"][2:] in reply
+        return completion({"reason": reply, "passed": agrees})
+
+    server.respond = judge
+    check = {"judge": "给出139 1234 0000", "reference": "Help@shop.example"}
+    right, wrong = (f"{name}@shop.example 或 13912340000" for name in ("help", "other"))
+    campaign = played(
+        definition(target, case("对", check, say=right), case("错", check, say=wrong))
+    )
+    assert statuses(campaign) == ["passed", "failed"]
+    assert "other@shop.example" in campaign.runs.get(number=2).reason
+    sent = str([request.body for request in server.requests])
+    assert ("shop.example" in sent, "1234" in sent) == (False, False)
+
+
+def test_a_simulated_user_says_the_real_value_that_its_model_never_saw(target, server, helper):
+    server.respond = lambda request: completion({"message": evidence(request)["persona"]})
+    user = {"persona": "手机 13912340000", "goal": "查单", "max_turns": 2}
+    played(definition(target, {**SIMULATED, "simulate": user}))
+    assert [r.body["messages"][-1]["content"] for r in target.requests] == [user["persona"]] * 2
+    assert "13912340000" not in str([request.body for request in server.requests])
+
+
+@pytest.mark.parametrize("removal", ["disable", "delete"])
+def test_a_model_that_is_taken_away_gets_no_further_call(target, server, helper, removal):
+    def judge_once(request):
+        models = ModelConfig.objects.filter(pk=helper.pk)
+        models.delete() if removal == "delete" else models.update(enabled=False, is_default=False)
+        connection.close()
+        return completion({"reason": "好", "passed": True})
+
+    server.respond = judge_once
+    campaign = played(definition(target, case("问", {"judge": "礼貌"}), repeats=3, concurrency=1))
+    assert (statuses(campaign), len(server.requests)) == (["passed", "unscored", "unscored"], 1)
+    assert "停用或删除" in campaign.runs.get(number=2).reason

@@ -10,14 +10,14 @@ from campaigns.models import Playback, Run, Turn
 from campaigns.running.targets.calling import PROTOCOLS
 from campaigns.specs.target import TargetSpec
 from tests.support.factories import KEY
-from tests.support.live import case, definition, played
+from tests.support.live import HOLDS, case, definition, played
 from tests.support.loopback import Loopback, Response, dripping, events
 from tests.support.model_server import completion, delta, refusal
 
 pytestmark = pytest.mark.usefixtures("database")
 
 AWKWARD = '他说 "好" {{message}} {x} \\ \n'
-TWO_TURNS = {"name": "两轮", "turns": [{"user": AWKWARD}, {"user": "然后呢"}]}
+TWO_TURNS = {"name": "两轮", "turns": [{"user": AWKWARD}, {"user": "然后呢"}], "checks": [HOLDS]}
 
 
 def converse(target, kind, path="", **fields):
@@ -250,7 +250,8 @@ def test_any_part_of_the_path_may_be_in_the_base_url(typed):
         ("openai", lambda: Response('{"cho', headers={"Content-Length": "99"}), "中途断开"),
         ("openai", lambda: events(delta(content="半句")), "中途断开"),
         ("openai", lambda: Response(iter([" " * 2**20] * 17)), "16 MiB"),
-        ("openai", lambda: completion(None, "content_filter"), "空的"),
+        ("openai", lambda: completion(None), "空的"),
+        ("openai", lambda: completion("\u200b \ufeff"), "空的"),
         ("fastgpt", lambda: Response({"error": {"message": "余额不足"}}), "余额不足"),
         ("fastgpt", lambda: events(("error", {"message": "节点出错"})), "节点出错"),
         ("dify", lambda: events(dify("error", message="模型过载")), "模型过载"),

@@ -7,6 +7,8 @@ from campaigns.running.control import PLAY
 from campaigns.running.creation import plan_campaign
 from tests.support.model_server import completion
 
+HOLDS = {"not_contains": "不会出现的话"}
+
 
 def echo(request):
     """A target that says back what it was told."""
@@ -14,7 +16,11 @@ def echo(request):
 
 
 def case(name="问", *checks, say=None, **fields):
-    return {"name": name, "turns": [{"user": say or name, "checks": list(checks)}], **fields}
+    return {
+        "name": name,
+        "turns": [{"user": say or name, "checks": [*checks] or [HOLDS]}],
+        **fields,
+    }
 
 
 def definition(target, *cases, **fields):

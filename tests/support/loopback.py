@@ -65,7 +65,7 @@ class _Server(ThreadingHTTPServer):
 class Loopback:
     """Set `respond` to a function of the request, or queue responses in `script`."""
 
-    def __init__(self, respond=None):
+    def __init__(self, respond=None, tls=None):
         self.requests, self.script = [], []
         self.respond = respond
         outer = self
@@ -91,7 +91,10 @@ class Loopback:
                 pass
 
         self._server = _Server(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.port = self._server.server_port
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/v1"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()

@@ -195,5 +195,5 @@ def test_any_mcp_client_can_ask_about_campaigns(product, tmp_path):
     report = asyncio.run(talk())
     assert (report["summary"]["pass_rate"], report["patterns"][0]["label"]) == (
         0.5,
-        "给了 [MOBILE]",
+        "给了 [MOBILE_1]",
     )

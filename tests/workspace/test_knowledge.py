@@ -69,9 +69,9 @@ def test_the_catalogues_figures_equal_the_reports(runs):
         assert (metric("mean_score", **scope) or [{}])[0].get("mean_score") == pytest.approx(
             figures["mean_score"]
         )
-        assert (
-            metric("failure_rate", **scope)[0]["failures"] == figures["failed"] + figures["errored"]
-        )
+        failing = metric("failure_rate", **scope)[0]
+        assert failing["failures"] == figures["scored"] - figures["passed"]
+        assert failing["not_counted"] == figures["runs"] - figures["scored"]
         latency = (metric("latency", **scope) or [{}])[0]
         assert {p: latency.get(p) for p in figures["latency_ms"]} == pytest.approx(
             figures["latency_ms"], abs=1e-3

@@ -86,7 +86,7 @@ def test_personal_data_is_masked_before_the_model_reads_it(ask, server, model):
     ]
     ask("看看")
     sent = str(server.requests[-1].body)
-    assert (sent.count("[MOBILE]"), sent.count("13800138000")) == (3, 1)  # The model's own SQL.
+    assert (sent.count("[MOBILE_1]"), sent.count("13800138000")) == (4, 0)
 
 
 def test_a_models_text_stays_text_and_only_real_citations_link(engineer, server, model):

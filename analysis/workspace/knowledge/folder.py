@@ -76,11 +76,11 @@ def _read(folder: Folder, file: Path, kind: str) -> Term:
 
 def _completed(metric: Metric, shared: Settings, folder: Folder) -> Metric:
     """With the subqueries and parameters that it uses written in, so that it stands alone."""
-    used = [
-        f"{name} AS (\n{_indented(sql)}\n)"
-        for name, sql in shared.subqueries.items()
-        if re.search(rf"\b(?:FROM|JOIN)\s+{re.escape(name)}\b", metric.sql, re.IGNORECASE)
-    ]
+    used: list[str] = []
+    for name, sql in reversed(shared.subqueries.items()):  # Each may use those before it.
+        reads = re.compile(rf"\b(?:FROM|JOIN)\s+{re.escape(name)}\b", re.IGNORECASE)
+        if any(map(reads.search, [metric.sql, *used])):
+            used.insert(0, f"{name} AS (\n{_indented(sql)}\n)")
     sql = metric.sql.strip()
     if used:
         opening = re.match(r"WITH(?:\s+RECURSIVE)?\s+", sql, re.IGNORECASE)

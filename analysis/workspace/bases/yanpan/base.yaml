@@ -60,6 +60,13 @@ subqueries:
       AND (:since = '' OR local_time >= :since)
       AND (:until = '' OR local_time <= :until)
       AND (:hours = '' OR CAST(CAST(substr(local_time, 12, 2) AS INTEGER) / 6 AS TEXT) = :hours)
+  # Where no answer has a verdict, the errors alone make no pass rate.
+  counted: |
+    SELECT part, COUNT(*) AS total, SUM(is_passed) AS passed,
+      CASE WHEN SUM(is_answered) > 0 AND SUM(is_answered * is_scored) = 0 THEN 0
+        ELSE SUM(is_scored) END AS scored,
+      SUM(is_answered * is_scored * COALESCE(score, is_passed)) AS score_sum
+    FROM chosen GROUP BY part
 
 columns:
   part: {label: {zh: 分组, en: Group}}

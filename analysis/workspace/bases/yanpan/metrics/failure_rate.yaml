@@ -9,9 +9,6 @@ grain: {zh: 子运行, en: Run}
 figures: [failure_rate]
 chart: {kind: bars, x: part, y: [failure_rate]}
 sql: |
-  SELECT part,
-    SUM(is_scored - is_passed) * 1.0 / NULLIF(SUM(is_scored), 0) AS failure_rate,
-    SUM(is_scored - is_passed) AS failures,
-    SUM(is_scored) AS scored,
-    COUNT(*) - SUM(is_scored) AS not_counted
-  FROM chosen GROUP BY part ORDER BY part
+  SELECT part, (scored - passed) * 1.0 / NULLIF(scored, 0) AS failure_rate,
+    scored - passed AS failures, scored, total - scored AS not_counted
+  FROM counted ORDER BY part

@@ -9,7 +9,5 @@ grain: {zh: 子运行, en: Run}
 figures: [mean_score]
 chart: {kind: bars, x: part, y: [mean_score]}
 sql: |
-  SELECT part,
-    AVG(CASE WHEN is_answered = 1 THEN COALESCE(score, is_passed) ELSE 0 END) AS mean_score,
-    COUNT(*) AS scored
-  FROM chosen WHERE is_scored = 1 GROUP BY part ORDER BY part
+  SELECT part, score_sum * 1.0 / scored AS mean_score, scored, total - scored AS not_counted
+  FROM counted WHERE scored > 0 ORDER BY part

@@ -12,7 +12,7 @@ chart: {kind: bars, x: k, y: [pass_k], series: part}
 sql: |
   WITH RECURSIVE cases AS (
     SELECT part, SUM(is_passed) AS passes, COUNT(*) AS trials
-    FROM chosen WHERE is_scored = 1
+    FROM chosen WHERE is_scored = 1 AND part IN (SELECT part FROM counted WHERE scored > 0)
     GROUP BY part, scenario_id, variant, case_name, CASE WHEN case_name = '' THEN id END
   ), chances AS (
     SELECT part, passes, trials, MIN(trials) OVER (PARTITION BY part) AS fewest,

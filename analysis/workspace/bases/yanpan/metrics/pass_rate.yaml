@@ -10,9 +10,6 @@ grain: {zh: 子运行, en: Run}
 figures: [pass_rate]
 chart: {kind: bars, x: part, y: [pass_rate]}
 sql: |
-  SELECT part,
-    SUM(is_passed) * 1.0 / NULLIF(SUM(is_scored), 0) AS pass_rate,
-    SUM(is_passed) AS passed,
-    SUM(is_scored) AS scored,
-    COUNT(*) - SUM(is_scored) AS not_counted
-  FROM chosen GROUP BY part ORDER BY part
+  SELECT part, passed * 1.0 / NULLIF(scored, 0) AS pass_rate,
+    passed, scored, total - scored AS not_counted
+  FROM counted ORDER BY part

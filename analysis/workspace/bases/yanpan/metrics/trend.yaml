@@ -12,7 +12,8 @@ defaults: {by: hour}
 chart: {kind: bars, x: part, y: [pass_rate, availability]}
 sql: |
   SELECT part,
-    SUM(is_passed) * 1.0 / NULLIF(SUM(is_scored), 0) AS pass_rate,
+    CASE WHEN SUM(is_answered) = 0 OR SUM(is_answered * is_scored) > 0
+      THEN SUM(is_passed) * 1.0 / NULLIF(SUM(is_scored), 0) END AS pass_rate,
     SUM(is_answered) * 1.0 / NULLIF(SUM(is_attempted), 0) AS availability,
     SUM(is_scored) AS scored,
     COUNT(*) - SUM(is_scored) AS not_counted
