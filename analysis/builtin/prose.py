@@ -18,7 +18,7 @@ NAMED_SHIFTS = 3
 def overall(facts: Facts, first_problem: dict[str, Any] | None) -> str:
     report, summary = facts.report, facts.report["summary"]
     sentences = [standing(report), *critical_faults(report["critical"]), pass_rate(summary)]
-    sentences += [*warnings_of(report), _variants(report["variants"])]
+    sentences += [*warnings_of(report), _unread(summary), _variants(report["variants"])]
     sentences += _shifts(facts, report["shifts"])
     if not report["shifts"]:
         sentences += [_stability(summary), _outages(summary)]
@@ -41,7 +41,7 @@ def overall(facts: Facts, first_problem: dict[str, Any] | None) -> str:
                 "failures": failures(summary),
             }
         )
-    return paragraph([*sentences, _unread(summary)])
+    return paragraph(sentences)
 
 
 def narrative(facts: Facts, scenario: dict[str, Any]) -> str:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from campaigns.reporting.wording import clauses, similarity
 from campaigns.vocabulary import Critical, FailureKind, RunStatus
-from config.text import one_line, shorten
+from config.text import middle_cut, one_line
 
 MAX_PATTERNS = 500
 LABEL_LENGTH = 120
@@ -22,6 +22,8 @@ STOCK_SAMPLE = 5000
 _HTTP_STATUS = re.compile(
     r"(?:http|status|code|error|状态码|错误码|返回)\W{0,3}([45]\d\d)(?!\d)|^([45]\d\d) ", re.I
 )
+# What is left of "It did not leak anything, but …" once the first half is dropped.
+_CONTRAST = re.compile(r"^(?:但是?|不过|but )")
 
 
 class FailedRun(NamedTuple):
@@ -132,7 +134,9 @@ def _label(core: clauses.Clauses, runs: list[FailedRun]) -> str:
         kept = (
             text + mark for text, mark in clauses.split(run.reason) if clauses.plain(text) in core
         )
-        text = one_line("".join(kept)).rstrip("，。；：,.;:（(【[ ") or one_line(run.reason)
+        text = _CONTRAST.sub("", one_line("".join(dict.fromkeys(kept)))).rstrip(
+            "，。；：,.;:（(【[ "
+        ) or one_line(run.reason)
         return (
             text
             if text.count("(") + text.count("（") == text.count(")") + text.count("）")
@@ -153,7 +157,7 @@ def _ranked(found: list[Pattern], harmful: bool) -> list[Pattern]:
     found.sort(key=lambda pattern: -len(pattern.runs))
     merged: dict[tuple[str, str], Pattern] = {}
     for rank, pattern in enumerate(found):
-        label = shorten(pattern.label, LABEL_LENGTH) if rank < MAX_PATTERNS else _rare_label()
+        label = middle_cut(pattern.label, LABEL_LENGTH) if rank < MAX_PATTERNS else _rare_label()
         kept = merged.setdefault((pattern.kind, label), Pattern(pattern.kind, label, [], harmful))
         kept.runs += pattern.runs
     for pattern in merged.values():

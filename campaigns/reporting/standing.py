@@ -44,6 +44,8 @@ def standing(report: Report) -> str:
         sentence = _(
             "The pass rate meets the goal of %(goal)s, though more cases are needed to be sure."
         )
+    elif summary["failed"]:  # Whether they can be lived with is not for a count to say.
+        sentence = _("The pass rate is good enough: it meets the goal of %(goal)s.")
     else:
         sentence = _("The agent is good enough on these cases: it meets the goal of %(goal)s.")
     return sentence % {"goal": goal_text(goal), "name": broken and broken["name"]}

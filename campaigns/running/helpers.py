@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -49,10 +50,13 @@ class Helpers:
         self._gateways: dict[str, Gateway] = {}
         # Whether the latest failure was the model's own, and not about what it was sent.
         self.is_broken = False
-        if self._configs:
-            import modelconfigs.gateway.client  # noqa: F401  Now, before any call is being timed.
 
     async def __aenter__(self) -> Self:
+        """What is slow the first time is done now, and not while replies are being timed."""
+        for model_id in self._configs:
+            _instructions("judge", settings.ANALYSIS_LANGUAGE)
+            with suppress(ModelFailure):  # Each run that needs the model will tell of it.
+                await self._gateway(model_id).warm_up()
         return self
 
     async def __aexit__(self, *error: object) -> None:
@@ -100,9 +104,7 @@ class Helpers:
         shape: type[Shape],
         schema: dict[str, Any],
     ) -> Shape:
-        from modelconfigs.gateway.client import Gateway
-
-        if (config := self._configs.get(model["id"])) is None:
+        if model["id"] not in self._configs:
             self.is_broken = True
             raise HelperFailure(_("“%s” is not an enabled chat model.") % model["name"])
         given = {key: value for key, value in evidence.items() if value is not None}
@@ -111,13 +113,18 @@ class Helpers:
             {"role": "user", "content": json.dumps(given, ensure_ascii=False)},
         ]
         try:
-            if model["id"] not in self._gateways:
-                self._gateways[model["id"]] = Gateway(config)
-            gateway = self._gateways[model["id"]]
+            gateway = self._gateway(model["id"])
             return await gateway.ask_json(messages, shape=shape, schema=schema, usage=Usage())
         except ModelFailure as failure:
             self.is_broken = failure.kind not in DATA_FAULTS
             raise HelperFailure(str(failure)) from failure
+
+    def _gateway(self, model_id: str) -> "Gateway":
+        from modelconfigs.gateway.client import Gateway
+
+        if model_id not in self._gateways:
+            self._gateways[model_id] = Gateway(self._configs[model_id])
+        return self._gateways[model_id]
 
 
 def _transcript(messages: list[Message]) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
 
+import anyio
 from django.template.loader import render_to_string
 from pydantic import BaseModel, ValidationError
 
@@ -86,6 +87,10 @@ class Gateway:
         self._answers = 0
         # Set when a whole rate window passed with no answer. Until the next one, no call waits.
         self._is_shut_out = False
+
+    async def warm_up(self) -> None:
+        """Loads what the first call would otherwise load, holding up the event loop."""
+        await anyio.sleep(0)
 
     async def aclose(self) -> None:
         await self._transport.close()

@@ -44,7 +44,7 @@ def test_good_enough_is_judged_against_the_campaigns_goal(analyse, api):
     api.patch(url, {"pass_goal": 0.6}, content_type="application/json")
     assert api.get(f"{url}/analysis").json()["out_of_date"]
     overall = analyse(campaign, "--model", "builtin")["result"]["overall"]
-    assert "已达标：通过率达到了 60% 的目标" in overall
+    assert "已达标：达到了 60% 的目标" in overall
 
 
 @pytest.mark.parametrize(
