@@ -1,250 +1,243 @@
 """Did the fix work? Two campaigns, or two variants, side by side."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from statistics import NormalDist
+import math
+from collections import defaultdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 
-from campaigns.models import Campaign, Run
-from campaigns.reporting import differences, metrics
-from campaigns.reporting.building import RunTable, failed_runs
-from campaigns.reporting.patterns import Pattern, find_patterns
+from campaigns.reporting import comparison_words
+from campaigns.reporting.changes import Basis, Changes, Finding, Verdict, find_changes
+from campaigns.reporting.critical_runs import critical_runs
+from campaigns.reporting.differences import difference
+from campaigns.reporting.gates import is_thinly_scored
+from campaigns.reporting.missing_evidence import Gap, find_gaps
+from campaigns.reporting.pairing import Case, Counts, Stratum, joined, stratify
+from campaigns.reporting.pattern_changes import pattern_changes
 from campaigns.reporting.report import heading
-from campaigns.vocabulary import FAILURES, RunStatus
-from config.errors import Refusal
+from campaigns.reporting.sides import Results, Side, StratumName, read_sides
+from campaigns.vocabulary import BREACHES, Critical
 from config.language import in_analysis_language
 
-VERDICTS = {1: "improved", -1: "regressed", 0: "inconclusive"}
-LISTED_CASES = 50
-# A scenario's name and a case's name, or for a case of its own, its side and run number.
-CaseKey = tuple[str, object]
-Counts = dict[CaseKey, tuple[int, int]]
+__all__ = ["Side", "compare"]
 
-
-@dataclass
-class Side:
-    campaign: Campaign
-    variant: str | None = None
-
-    @classmethod
-    def named(cls, reference: str) -> "Side":
-        """A campaign's id, or ID:VARIANT."""
-        campaign_id, colon, variant = reference.partition(":")
-        side = cls(Campaign.objects.with_id(campaign_id), variant if colon else None)
-        if not side.campaign.is_terminal:
-            raise Refusal(_("“%s” has not ended yet.") % side.campaign.name)
-        if colon and not side.runs.exists():
-            known = (
-                side.campaign.runs.order_by("variant").values_list("variant", flat=True).distinct()
-            )
-            raise Refusal(
-                _("There is no variant “%s”.") % variant
-                + " "
-                + _("Use one of: %s.") % ", ".join(known)
-            )
-        return side
-
-    @property
-    def runs(self) -> QuerySet[Run]:
-        runs = self.campaign.runs.all()
-        return runs if self.variant is None else runs.filter(variant=self.variant)
-
-
-class _Results:
-    def __init__(self, side: Side) -> None:
-        self.side, table = side, RunTable(side.runs)
-        self.figures = metrics.figures(table.outcomes())
-        self.scenarios = dict(side.campaign.scenarios.values_list("pk", "name"))
-        self._rows, self._names = (
-            table.rows,
-            {number: key[1] for key, number in table.cases.items()},
-        )
-
-    def counts(self, metric: str) -> Counts:
-        """For each case, its trials and its hits."""
-        status = self._rows["status"]
-        rows = self._rows[
-            status <= metrics.ERRORED if metric == "pass_rate" else status != metrics.CANCELLED
-        ]
-        hit = (
-            rows["status"] == metrics.PASSED
-            if metric == "pass_rate"
-            else rows["status"] != metrics.ERRORED
-        )
-        cases, firsts = np.unique(rows["case"], return_index=True)
-        columns = (rows["scenario"][firsts], cases, *metrics.tally(rows["case"], hit))
-        return {
-            (self.scenarios[scenario], self._names.get(case) or (id(self), case)): (trials, hits)
-            for scenario, case, trials, hits in zip(
-                *(column.tolist() for column in columns), strict=True
-            )
-        }
-
-    def described(self) -> dict[str, Any]:
-        return {
-            **heading(self.side.campaign),
-            "variant": self.side.variant,
-            "summary": self.figures,
-        }
+LISTED = 50
+# A change of this many standard errors is found about four times in five.
+VISIBLE_ERRORS = 3.25
+# No exact test can tell fewer changed runs from chance.
+VISIBLE_RUNS = 6
 
 
 def compare(base_side: Side, new_side: Side) -> dict[str, Any]:
-    base, new = _Results(base_side), _Results(new_side)
-    before, after = base.counts("pass_rate"), new.counts("pass_rate")
-    judged = judge_change(before, after)
-    return {
-        **judged,
-        "base": base.described(),
-        "new": new.described(),
-        "availability": _contrast(
-            base.counts("availability"), new.counts("availability"), differences.OVERALL_LEVEL
-        ),
-        "patterns": _patterns(
-            base, new, before, after, paired=bool(judged["pass_rate"]["paired_cases"])
-        ),
-        "flipped": [
-            {
-                **case,
-                "base_run_id": _example(base_side, case, "base"),
-                "new_run_id": _example(new_side, case, "new"),
-            }
-            for case in judged["flipped"][:LISTED_CASES]
-        ],
-        "flipped_count": len(judged["flipped"]),
-    }
+    """docs/comparing.md describes the result."""
+    base, new = read_sides(base_side, new_side)
+    passes, answers = stratify(base.passes, new.passes), stratify(base.answers, new.answers)
+    gaps, critical = find_gaps(base, new), critical_runs(new_side.runs)
+    found = find_changes(passes, answers)
+    changes = Changes(_broken_criticals(base, new) + found.falls, _proven(found.rises, gaps))
 
-
-def judge_change(before: Counts, after: Counts) -> dict[str, Any]:
-    """The verdict comes from the whole, else from scenarios that agree, else from single cases."""
-    overall = _contrast(before, after, differences.OVERALL_LEVEL)
-    split: dict[str, tuple[Counts, Counts]] = defaultdict(lambda: ({}, {}))
-    for index, counts in enumerate((before, after)):
-        for key, tally in counts.items():
-            split[key[0]][index][key] = tally
-    # A lone scenario is the whole, and must not contradict it.
-    level = differences.SCENARIO_LEVEL / len(split) if len(split) > 1 else differences.OVERALL_LEVEL
-    scenarios = [{"name": name, **_contrast(*sides, level)} for name, sides in split.items()]
-    flipped = _flipped(before, after)
-
-    signs = {
-        "overall": {overall["verdict"]},
-        "scenarios": {scenario["verdict"] for scenario in scenarios},
-        "cases": {case["change"] for case in flipped if case["beyond_doubt"]},
-    }
-    decided = [
-        (basis, found) for basis, all_found in signs.items() if (found := all_found - {VERDICTS[0]})
-    ]
-    basis, found = decided[0] if decided and len(decided[0][1]) == 1 else (None, {VERDICTS[0]})
-    return {
-        "verdict": found.pop(),
-        "basis": basis,
-        "pass_rate": overall,
-        "scenarios": sorted(scenarios, key=lambda scenario: scenario["difference"] or 0),
+    is_breached = any(critical[outcome] for outcome in BREACHES)
+    obstacle = "missing_evidence" if gaps else "critical" if is_breached else None
+    verdict = Verdict.INCONCLUSIVE if obstacle and not changes.falls else changes.verdict
+    is_decided = verdict != Verdict.INCONCLUSIVE
+    rows = _Rows(base, new, passes, changes)
+    flipped, flipped_count = _flipped(base, new, passes, changes)
+    result = {
+        "verdict": verdict.value,
+        "basis": (changes.falls or changes.rises)[0].basis.value if is_decided else None,
+        "doubt": None if is_decided else _doubt(obstacle, passes),
+        "critical": critical,
+        "missing": [asdict(gap) for gap in gaps],
+        "regressions": _listed(changes.falls),
+        "improvements": _listed(changes.rises),
+        "base": _described(base),
+        "new": _described(new),
+        "pass_rate": rows.whole(),
+        "availability": _contrast(base.answers, new.answers, answers)
+        | {"verdict": changes.verdict_on(Finding(Basis.AVAILABILITY)).value},
+        "scenarios": rows.scenarios(),
+        "variants": rows.variants(),
+        "patterns": pattern_changes(base, new, passes, gaps),
         "flipped": flipped,
+        "flipped_count": flipped_count,
     }
+    with in_analysis_language():
+        faults = comparison_words.gate_faults(result)
+        explanation = comparison_words.explanation(result)
+    return result | {"explanation": explanation, "gate": {"passed": not faults, "faults": faults}}
 
 
-def _tally(counts: Counts, keys: Iterable[CaseKey]) -> differences.Tally:
-    pairs = np.array([counts[key] for key in keys], np.int64).reshape(-1, 2)
-    return pairs[:, 0], pairs[:, 1]
+def _broken_criticals(base: Results, new: Results) -> list[Finding]:
+    """One run is enough, since the user has declared that these are never flaky."""
 
+    def held(case: Case) -> bool:
+        if case in base.critical:
+            return base.critical[case] == {Critical.HELD}
+        # The base may be older than the declaration.
+        return case in base.passes and base.passes[case][0] == base.passes[case][1]
 
-def _contrast(before: Counts, after: Counts, level: float) -> dict[str, Any]:
-    matched = [key for key in before if key in after]
-    is_paired = bool(matched) and 2 * len(matched) >= min(len(before), len(after))
-    sides = [_tally(counts, matched if is_paired else counts) for counts in (before, after)]
-    # Paired, each case counts once, so these are the rates whose difference is tested.
-    rates = [
-        None
-        if not len(trials)
-        else float((hits / trials).mean() if is_paired else hits.sum() / trials.sum())
-        for trials, hits in sides
+    return [
+        Finding.of_case(Basis.CRITICAL, case)
+        for case, outcomes in new.critical.items()
+        if Critical.BROKEN in outcomes and held(case)
     ]
-    found = (
-        (differences.paired if is_paired else differences.unpaired)(*sides)
-        if before and after
-        else None
-    )
+
+
+def _proven(rises: list[Finding], gaps: list[Gap]) -> list[Finding]:
+    """A rise over runs of which many are missing may only be the loss of the failures."""
+    lacking = {gap.scenario for gap in gaps}
+    if not lacking:
+        return rises
+    return [r for r in rises if r.scenario is not None and lacking.isdisjoint({r.scenario, None})]
+
+
+def _doubt(obstacle: str | None, strata: list[Stratum]) -> dict[str, Any]:
+    """Why there is no verdict. For noise, also what could go unseen and what would show it."""
+    tables = joined(stratum.compared for stratum in strata)
+    moved, visible, times = difference(tables), None, None
+    if moved and not obstacle:
+        runs = int(tables["trials"].sum(axis=0).min())
+        visible = max(VISIBLE_ERRORS * moved.standard_error, VISIBLE_RUNS / runs)
+        times = max(math.ceil((visible / moved.value) ** 2), 2) if moved.value else None
     return {
-        "base": rates[0],
-        "new": rates[1],
-        "difference": found.value if found else None,
-        "difference_ci": [found.low, found.high] if found else None,
-        "paired_cases": len(matched) if is_paired else 0,
-        "verdict": VERDICTS[found.direction(level) if found else 0],
+        "reason": obstacle or "noise",
+        "visible_difference": visible and min(visible, 1.0),
+        "times_the_runs": times,
     }
 
 
-def _flipped(before: Counts, after: Counts) -> list[dict[str, Any]]:
-    """Cases whose pass rate moved by a half or more, or beyond doubt. The worst comes first."""
-    matched = [key for key in before if key in after]
-    if not matched:
-        return []
-    base, new = _tally(before, matched), _tally(after, matched)
-    gaps, clear = new[1] / new[0] - base[1] / base[0], differences.clear_changes(base, new)
+def _listed(findings: list[Finding]) -> list[dict[str, Any]]:
+    """The first of each basis, so that many of one do not hide another."""
+    return [
+        finding._asdict() | {"basis": basis.value}
+        for basis in Basis
+        for finding in [found for found in findings if found.basis == basis][:LISTED]
+    ]
+
+
+def _described(results: Results) -> dict[str, Any]:
+    return {
+        **heading(results.side.campaign),
+        "variant": results.side.variant,
+        "pools_variants": results.pools_variants,
+        "summary": results.figures,
+    }
+
+
+def _contrast(before: Counts, after: Counts, strata: list[Stratum]) -> dict[str, Any]:
+    """Where nothing can be compared, each side keeps its own rate."""
+    moved = difference(joined(stratum.compared for stratum in strata))
+    left_out = [stratum for stratum in strata if not stratum.is_unpaired]
+    own = {
+        "base": _totals(before, [case for stratum in left_out for case in stratum.base_only]),
+        "new": _totals(after, [case for stratum in left_out for case in stratum.new_only]),
+    }
+    return {
+        "base": moved.base if moved else own["base"]["rate"],
+        "new": moved.new if moved else own["new"]["rate"],
+        "difference": moved.value if moved else None,
+        "difference_ci": moved.interval if moved else None,
+        "paired_cases": sum(len(stratum.matched) for stratum in strata),
+        "unpaired_cases": sum(
+            len(stratum.base_only) + len(stratum.new_only)
+            for stratum in strata
+            if stratum.is_unpaired
+        ),
+        "unmatched": own,
+    }
+
+
+def _totals(counts: Counts, cases: list[Case]) -> dict[str, Any]:
+    trials, hits = (sum(counts[case][column] for case in cases) for column in (0, 1))
+    return {"cases": len(cases), "runs": trials, "rate": hits / trials if trials else None}
+
+
+@dataclass
+class _Rows:
+    """The pass rate of the whole, of each scenario and of each variant."""
+
+    base: Results
+    new: Results
+    strata: list[Stratum]
+    changes: Changes
+
+    def __post_init__(self) -> None:
+        self._names = list(self.base.strata | self.new.strata)
+        self._by_name = {(stratum.scenario, stratum.variant): stratum for stratum in self.strata}
+        self._compared = sum(len(stratum.compared) > 0 for stratum in self.strata)
+
+    def whole(self) -> dict[str, Any]:
+        return self._row(self._names, Finding(Basis.OVERALL))
+
+    def scenarios(self) -> list[dict[str, Any]]:
+        rows = [
+            {"name": name, **self._row(names, Finding(Basis.SCENARIOS, name))}
+            for name, names in self._grouped(0).items()
+        ]
+        for row in rows:
+            verdict = self.changes.verdict_on(Finding(Basis.UNMATCHED, row["name"]))
+            row["unmatched"]["verdict"] = verdict.value
+        return sorted(rows, key=lambda row: row["difference"] or 0)
+
+    def variants(self) -> list[dict[str, Any]]:
+        groups = self._grouped(1)
+        return [
+            {"name": name, **self._row(names, Finding(Basis.VARIANTS, variant=name))}
+            for name, names in groups.items()
+            if len(groups) > 1
+        ]
+
+    def _grouped(self, position: int) -> dict[str, list[StratumName]]:
+        groups = defaultdict(list)
+        for name in self._names:
+            groups[name[position]].append(name)
+        return groups
+
+    def _row(self, names: list[StratumName], part: Finding) -> dict[str, Any]:
+        strata = [self._by_name[name] for name in names if name in self._by_name]
+        # A part that holds all that was compared was tested as the whole.
+        is_whole = sum(len(stratum.compared) > 0 for stratum in strata) == self._compared
+        coverage = {"base": self.base.coverage(names), "new": self.new.coverage(names)}
+        return {
+            **_contrast(self.base.passes, self.new.passes, strata),
+            "verdict": self.changes.verdict_on(Finding(Basis.OVERALL) if is_whole else part).value,
+            "coverage": {
+                side: {**counts, "is_thin": is_thinly_scored(counts)}
+                for side, counts in coverage.items()
+            },
+        }
+
+
+def _flipped(
+    base: Results, new: Results, strata: list[Stratum], changes: Changes
+) -> tuple[list[dict[str, Any]], int]:
+    """The worst of the cases that moved by a half or were found to change, and their number."""
+    cases = [case for stratum in strata for case in stratum.matched]
+    pairs = joined(stratum.pairs for stratum in strata)
+    moves = np.diff(pairs["hits"] / pairs["trials"]).ravel().round(12)
+    found = {
+        Case(finding.scenario or "", finding.variant or "", finding.case): finding.beyond_doubt
+        for finding in changes.falls + changes.rises
+        if finding.case and finding.basis == Basis.CASES
+    }
+    flipped = [
+        (case, move)
+        for case, move in zip(cases, moves.tolist(), strict=True)
+        if abs(move) >= 0.5 or case in found
+    ]
+    flipped.sort(key=lambda entry: entry[1])
     return [
         {
-            "scenario": matched[i][0],
-            "case": matched[i][1],
-            "base": {"passed": int(base[1][i]), "scored": int(base[0][i])},
-            "new": {"passed": int(new[1][i]), "scored": int(new[0][i])},
-            "change": VERDICTS[1 if gaps[i] > 0 else -1],
-            "beyond_doubt": bool(clear[i]),
+            "scenario": case.scenario,
+            "variant": case.variant or None,
+            "case": case.name,
+            "base": {"passed": base.passes[case][1], "scored": base.passes[case][0]},
+            "new": {"passed": new.passes[case][1], "scored": new.passes[case][0]},
+            "change": (Verdict.IMPROVED if move > 0 else Verdict.REGRESSED).value,
+            "beyond_doubt": found.get(case, False),
+            "base_run_id": base.example(case, passed=move < 0),
+            "new_run_id": new.example(case, passed=move > 0),
         }
-        for i in np.argsort(gaps, kind="stable")
-        if abs(gaps[i]) >= 0.5 or clear[i]
-    ]
-
-
-def _example(side: Side, case: dict[str, Any], which: str) -> str | None:
-    is_better_side = (case["change"] == VERDICTS[1]) == (which == "new")
-    runs = side.runs.filter(scenario__name=case["scenario"], case_name=case["case"])
-    typical = runs.filter(status__in=[RunStatus.PASSED] if is_better_side else FAILURES)
-    return str(typical.order_by("number").values_list("pk", flat=True).first())
-
-
-def _patterns(
-    base: _Results, new: _Results, before: Counts, after: Counts, *, paired: bool
-) -> list[dict[str, Any]]:
-    """Grouped together, so that the same fault in other words is still the same pattern."""
-    # A pattern is not gone just because its cases were not played.
-    shared = before.keys() & after.keys()
-    failures = [
-        # A negative number marks the base's runs, which may be the same rows as the new side's.
-        run._replace(number=sign * run.number)
-        for sign, results in ((-1, base), (1, new))
-        for run in failed_runs(results.side.runs)
-        if not paired or (results.scenarios[run.scenario_id], run.case) in shared
-    ]
-    scored = [
-        sum(counts[key][0] for key in (shared if paired else counts)) for counts in (before, after)
-    ]
-    with in_analysis_language():
-        patterns = find_patterns(failures)
-    needed = NormalDist().inv_cdf(1 - 0.025 / max(len(patterns), 1))
-    return [_pattern_change(pattern, scored, needed) for pattern in patterns]
-
-
-def _pattern_change(pattern: Pattern, scored: list[int], needed: float) -> dict[str, Any]:
-    counts, examples = (
-        Counter(run.number > 0 for run in pattern.runs),
-        {run.number > 0: str(run.id) for run in pattern.runs},
-    )
-    was, now = counts[False], counts[True]
-    if not (was and now):
-        change = "new" if now else "gone"
-    else:
-        share = scored[1] / sum(scored)
-        surprise = (now - (was + now) * share) / ((was + now) * share * (1 - share)) ** 0.5
-        change = "grew" if surprise > needed else "shrank" if surprise < -needed else "same"
-    return {
-        "label": pattern.label,
-        "change": change,
-        "base": {"count": was, "rate": metrics.rate(was, scored[0]), "run_id": examples.get(False)},
-        "new": {"count": now, "rate": metrics.rate(now, scored[1]), "run_id": examples.get(True)},
-    }
+        for case, move in flipped[:LISTED]
+    ], len(flipped)

@@ -1,92 +1,71 @@
-"""Whether two sets of results differ by more than noise."""
+"""How far a rate moved in a set of 2 x 2 tables, and how likely that is by chance."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
-from functools import cache
-from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import NDArray
 
-from campaigns.reporting.intervals import Z_95, rate_interval
-
-# For each case: its trials, and its hits.
-Tally = tuple[NDArray[np.int64], NDArray[np.int64]]
-
-# The three ways to a verdict share a 5% chance of a false one, with some to spare.
-OVERALL_LEVEL, SCENARIO_LEVEL, CASE_LEVEL = 0.025, 0.01, 0.005
-# Above this, cases differ between the campaigns for reasons of their own, and none stands out.
-QUIET_DISPERSION = 1.5
+from campaigns.reporting.distributions import Observation, hypergeometric, total
+from campaigns.reporting.intervals import Z_95
+from campaigns.reporting.pairing import Tables
 
 
 @dataclass(frozen=True)
 class Difference:
-    value: float
-    low: float
-    high: float
-    p_value: float
+    """Both rates are for the same mix of cases and scenarios."""
 
-    def direction(self, level: float) -> int:
-        return 0 if self.p_value >= level else 1 if self.value > 0 else -1
+    base: float
+    new: float
+    standard_error: float
+
+    @property
+    def value(self) -> float:
+        # Rounded, so that changes which cancel give zero.
+        return round(self.new - self.base, 12) + 0.0
+
+    @property
+    def interval(self) -> list[float]:
+        reach = Z_95 * self.standard_error
+        return [max(self.value - reach, -1.0), min(self.value + reach, 1.0)]
 
 
-def paired(base: Tally, new: Tally) -> Difference:
-    """A t-test over cases, each of which counts once however often it was repeated."""
-    gaps, cases = new[1] / new[0] - base[1] / base[0], len(base[0])
-    # Cases that agree by luck must not make the result look surer than their repeats allow.
-    least = (
-        _sampling_variances(base, new).sum() / cases**2
-        + 1 / (min(base[0].sum(), new[0].sum()) + 2) ** 2
+def difference(tables: Tables) -> Difference | None:
+    if not len(tables):
+        return None
+    trials, weights = tables["trials"], tables["weight"]
+    rates, runs = tables["hits"] / trials, trials.sum(axis=1)
+    pooled = tables["hits"].sum(axis=1) / runs
+    variances = np.maximum(
+        pooled * (1 - pooled) * (1 / trials).sum(axis=1) * runs / (runs - 1),
+        (rates * (1 - rates) / trials).sum(axis=1),
     )
-    error = math.sqrt(max(gaps.var(ddof=1) / cases if cases > 1 else 0, least))
-    freedom = cases - 1 or 1000
-    value, reach = float(gaps.mean()), _t_for_95(freedom) * error
-    return Difference(
-        value, max(value - reach, -1), min(value + reach, 1), _t_tails(abs(value) / error, freedom)
-    )
+    # Runs that agree by luck must not make the result look surer than their number allows.
+    least = 2 / (trials.sum(axis=0).min() + 2) ** 2
+    error = math.sqrt(weights**2 @ variances / weights.sum() ** 2 + least)
+    base, new = np.average(rates, axis=0, weights=weights).tolist()
+    return Difference(base, new, error)
 
 
-def unpaired(base: Tally, new: Tally) -> Difference:
-    """Newcombe's interval, from the two Wilson intervals on effective sizes."""
-    was, now = (float(hits.sum() / trials.sum()) for trials, hits in (base, new))
-    (was_low, was_high), (now_low, now_high) = rate_interval(*base), rate_interval(*new)
-    down, up = math.hypot(now - now_low, was_high - was), math.hypot(now_high - now, was - was_low)
-    # With few cases, their variance is itself uncertain.
-    freedom = max(min(len(base[0]), len(new[0])) - 1, 1)
-    z = Z_95 * abs(now - was) / (down if now > was else up) if now != was else 0
-    return Difference(now - was, now - was - down, now - was + up, _t_tails(z, freedom))
+def new_hits(tables: Tables) -> Observation:
+    """The new side's hits in all tables, given each table's totals.
+
+    This is the exact Cochran-Mantel-Haenszel test: Fisher's for one table, and McNemar's for
+    cases that were played once.
+    """
+    (base, new), hits = tables["trials"].T, tables["hits"].sum(axis=1).round(6)
+    # An effective number of hits need not be whole. Each rounding is against finding a fall.
+    whole = np.where(2 * hits < base + new, np.ceil(hits), np.floor(hits)).astype(np.int64)
+    count = tables["hits"][:, 1].sum() + ((whole - hits) * new / (base + new)).sum()
+    margins = Counter(zip(new.tolist(), base.tolist(), whole.tolist(), strict=True))
+    null = total((hypergeometric(*margin), alike) for margin, alike in margins.items())
+    return Observation(math.ceil(round(count, 4)), null)
 
 
-def clear_changes(base: Tally, new: Tally) -> NDArray[np.int64]:
-    """For each case, 1 or -1 if its own repeats show a change beyond doubt, and otherwise 0."""
-    variances, gaps = _sampling_variances(base, new), new[1] / new[0] - base[1] / base[0]
-    corrected = np.maximum(np.abs(gaps) - (1 / base[0] + 1 / new[0]) / 2, 0)
-    clear = corrected > NormalDist().inv_cdf(1 - CASE_LEVEL / 2 / len(gaps)) * np.sqrt(variances)
-    others = ~clear & (variances > 0)
-    if others.any() and (gaps[others] ** 2 / variances[others]).mean() > QUIET_DISPERSION:
-        clear[:] = False
-    return (np.sign(gaps) * clear).astype(np.int64)
-
-
-def _sampling_variances(base: Tally, new: Tally) -> NDArray[np.float64]:
-    pooled = (base[1] + new[1]) / (base[0] + new[0])
-    variances: NDArray[np.float64] = pooled * (1 - pooled) * (1 / base[0] + 1 / new[0])
-    return variances
-
-
-def _t_tails(t: float, freedom: int) -> float:
-    """P(|T| > t). With x = sqrt(freedom) * tan(a), the density is a power of cos(a)."""
-    angles = np.linspace(math.atan(t / math.sqrt(freedom)), math.pi / 2, 20_001)
-    whole = (
-        math.sqrt(math.pi) / 2 * math.exp(math.lgamma(freedom / 2) - math.lgamma((freedom + 1) / 2))
-    )
-    return min(float(np.trapezoid(np.cos(angles) ** (freedom - 1), angles)) / whole, 1)
-
-
-@cache
-def _t_for_95(freedom: int) -> float:
-    low, high = 1.9, 13.0
-    while high - low > 1e-4:
-        middle = (low + high) / 2
-        low, high = (middle, high) if _t_tails(middle, freedom) > 0.05 else (low, middle)
-    return high
+def new_hits_of_each(pairs: Tables) -> list[Observation]:
+    """Fisher's exact test of each matched case."""
+    columns = np.column_stack([pairs["trials"], pairs["hits"].astype(np.int64)])
+    return [
+        Observation(now, hypergeometric(new, base, was + now))
+        for base, new, was, now in columns.tolist()
+    ]

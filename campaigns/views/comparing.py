@@ -4,6 +4,7 @@ from django.views.decorators.http import require_safe
 
 from campaigns.models import Campaign, Run
 from campaigns.models.campaign import TERMINAL
+from campaigns.reporting.comparison_words import account
 from campaigns.reporting.report import report_of
 from config.errors import Refusal
 from config.text import as_id, storable
@@ -29,7 +30,7 @@ def comparison(request: HttpRequest) -> HttpResponse:
                 (case, [runs[int(case[f"{side}_run_id"])] for side in ("base", "new")])
                 for case in result["flipped"]
             ]
-            context |= {"result": result, "flipped": flipped}
+            context |= {"result": result, "account": account(result), "flipped": flipped}
     return render(request, "campaigns/compare.html", context)
 
 

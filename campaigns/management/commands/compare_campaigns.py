@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.template.loader import render_to_string
-from django.utils.translation import gettext as _
 
+from campaigns.reporting.comparison_words import account, gate_faults
 from campaigns.reporting.exports import tidy_markdown
 from config.language import in_analysis_language
-from config.management.base import GATE_FAILED, Error, ProductCommand
+from config.management.base import ProductCommand, failed_gate
 
 
 class Command(ProductCommand):
@@ -17,7 +17,9 @@ class Command(ProductCommand):
             parser.add_argument(name, help="a campaign's id, or ID:VARIANT")
         parser.add_argument("--format", choices=["md", "json"], default="md", help="default: md")
         parser.add_argument(
-            "--fail-on-regression", action="store_true", help="exit 3 if it regressed"
+            "--fail-on-regression",
+            action="store_true",
+            help="exit 3 on a regression, a critical run that did not hold, or missing verdicts",
         )
 
     def handle(
@@ -30,8 +32,9 @@ class Command(ProductCommand):
             self.print_json(result)
         else:
             with in_analysis_language():
+                context = {"result": result, "account": account(result)}
                 self.print_chunks(
-                    [tidy_markdown(render_to_string("campaigns/compare.md", {"result": result}))]
+                    [tidy_markdown(render_to_string("campaigns/compare.md", context))]
                 )
-        if fail_on_regression and result["verdict"] == "regressed":
-            raise Error(_("The gate failed: the new campaign regressed."), returncode=GATE_FAILED)
+        if fail_on_regression and (faults := gate_faults(result)):
+            raise failed_gate(faults)
