@@ -33,6 +33,8 @@ class Design:
     scenarios: int = 4
     repeats: int = 5
     new_repeats: int | None = None
+    # The base plays only so many of the cases.
+    base_cases: int | None = None
     # Each case is played from once up to its repeats, by chance.
     uneven: bool = False
     odds: str = "mixed"
@@ -68,6 +70,9 @@ SAME = {
     "unpaired, 5 cases x 70": Design(5, 1, 70, replaced=1),
     "unpaired, 48 cases x 5": Design(replaced=1),
     "unpaired, 30 x 48, a few broken": Design(30, 1, 48, odds="few broken", replaced=1),
+    "unpaired, 25 x 70 and 1,000 x 5, likewise": Design(
+        1000, 1, 70, 5, base_cases=25, odds="few broken", replaced=1
+    ),
     "unpaired, 400 cases x 20, one scenario": Design(400, 1, 20, replaced=1),
     "unpaired, x 1 and x 20, 50 scenarios": Design(500, 50, 1, 20, replaced=1),
     "unpaired, 2,000 x 1, other mix": Design(2000, 4, 1, replaced=1, remixed=True),
@@ -126,6 +131,8 @@ def _played(
     repeats = np.full(design.cases, (is_new and design.new_repeats) or design.repeats)
     if design.uneven:
         repeats = chance.integers(1, repeats + 1)
+    if design.base_cases and not is_new:
+        repeats[design.base_cases :] = 0
     if design.remixed:
         is_hard = scenarios % 2 == 1
         odds = np.where(is_hard, odds * 0.6, odds)
@@ -162,18 +169,18 @@ def verdicts(design: Design, pairs: int, seed: int) -> Counter[str]:
 
 def comparisons(pairs: int = PAIRS, seed: int = SEED) -> None:
     print(
-        f"{f'The same agent, {pairs:,} pairs each':<42}regressed  improved  either  0 in interval"
+        f"{f'The same agent, {pairs:,} pairs each':<45}regressed  improved  either  0 in interval"
     )
     for index, (name, design) in enumerate(SAME.items()):
         found = verdicts(design, pairs, seed + index)
         worse, better = found[Verdict.REGRESSED] / pairs, found[Verdict.IMPROVED] / pairs
         covered = found["covered"] / pairs
-        print(f"  {name:<40}{worse:9.1%}{better:10.1%}{worse + better:8.1%}{covered:15.1%}")
-    print(f"{f'A worse agent, {pairs:,} pairs each':<42}regressed  improved")
+        print(f"  {name:<43}{worse:9.1%}{better:10.1%}{worse + better:8.1%}{covered:15.1%}")
+    print(f"{f'A worse agent, {pairs:,} pairs each':<45}regressed  improved")
     for index, (name, design) in enumerate(WORSE.items(), len(SAME)):
         found = verdicts(design, pairs, seed + index)
         worse, better = found[Verdict.REGRESSED] / pairs, found[Verdict.IMPROVED] / pairs
-        print(f"  {name:<40}{worse:9.1%}{better:10.1%}")
+        print(f"  {name:<43}{worse:9.1%}{better:10.1%}")
 
 
 if __name__ == "__main__":

@@ -24,8 +24,8 @@ Counts = dict[Case, tuple[int, int]]
 TABLE = np.dtype([("trials", "i8", 2), ("hits", "f8", 2), ("weight", "f8")])
 Tables = NDArray[np.void]
 
-# A few cases that agree say little about the next. So many unseen ones are taken to disagree.
-UNSEEN_CASES = 4
+# Cases that agree say little about the next, so a few unseen ones are taken to be extreme.
+UNSEEN_RATES = (0, 0, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,8 @@ def _effective(trials: NDArray[np.int64], hits: NDArray[np.int64]) -> tuple[int,
     A case is worth one trial, and more only as far as the cases are seen to be alike.
     """
     rates, cases = hits / trials, len(trials)
-    mean, within = float(rates.mean()), float((rates * (1 - rates)).sum())
-    alike = within / ((cases + UNSEEN_CASES) * mean * (1 - mean)) if within else 0
+    padded = np.concatenate([rates, UNSEEN_RATES])
+    # The share of the variance that lies within cases, and that repeats therefore reduce.
+    alike = (padded * (1 - padded)).mean() / (padded.mean() * (1 - padded.mean()))
     size = min(int(cases / (1 - alike)), int(trials.sum()))
-    return size, size * mean
+    return size, size * float(rates.mean())
