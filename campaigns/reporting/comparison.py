@@ -1,7 +1,7 @@
 """Did the fix work? Two campaigns, or two variants, side by side."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -175,7 +175,10 @@ class _Rows:
             {"name": name, **self._row(names, Finding(Basis.SCENARIOS, name))}
             for name, names in self._grouped(0).items()
         ]
+        fallen = {(f.scenario, f.variant, f.case) for f in self.changes.falls if f.case}
+        worse = Counter(scenario for scenario, _variant, _case in fallen)
         for row in rows:
+            row["regressed_cases"] = worse[row["name"]]
             verdict = self.changes.verdict_on(Finding(Basis.UNMATCHED, row["name"]))
             row["unmatched"]["verdict"] = verdict.value
         return sorted(rows, key=lambda row: row["difference"] or 0)

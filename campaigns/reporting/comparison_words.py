@@ -25,7 +25,8 @@ class Account:
     regressions: list[str]
     improvements: list[str]
     missing: list[str]
-    explanation: list[str]
+    doubts: list[str]
+    method: list[str]
     # The scenarios in which some cases were compared and others left out.
     unmatched: list[Result]
 
@@ -36,7 +37,8 @@ def account(result: Result) -> Account:
         _regressions(result),
         _improvements(result),
         _missing(result),
-        explanation(result),
+        list(_doubts(result)),
+        list(_method(result)),
         [
             row
             for row in result["scenarios"]
@@ -51,8 +53,8 @@ def gate_faults(result: Result) -> list[str]:
 
 
 def explanation(result: Result) -> list[str]:
-    """Why there is no verdict, if there is none, and what was compared with what."""
-    return [*(_doubts(result) if result["doubt"] else ()), *_method(result)]
+    """What is still in doubt, and what was compared with what."""
+    return [*_doubts(result), *_method(result)]
 
 
 def _regressions(result: Result) -> list[str]:
@@ -110,7 +112,13 @@ def _missing(result: Result) -> list[str]:
 
 def _doubts(result: Result) -> Iterator[str]:
     doubt = result["doubt"]
-    if doubt["reason"] == "missing_evidence":
+    if doubt is None:
+        worse = [_name(case) for case in result["flipped"] if case["change"] == "regressed"]
+        if worse and result["verdict"] == "improved":
+            yield _(
+                "These cases did worse, which may be noise: %s. Play them more often to be sure."
+            ) % _first_of(worse)
+    elif doubt["reason"] == "missing_evidence":
         yield _("A regression could hide in what is missing. Play or judge it, then compare again.")
     elif doubt["reason"] == "critical":
         yield _("Nothing counts as an improvement until every critical run holds.")

@@ -90,7 +90,7 @@ class _Judge:
         excess, variance = self._excess(was, now)
         if abs(excess) - 0.5 > self._needed * math.sqrt(variance):
             return "grew" if excess > 0 else "shrank"
-        is_compared = any(self._cell(case) for case in was) and any(map(self._cell, now))
+        is_compared = any(map(self._cell, was)) and any(map(self._cell, now))
         return "same" if is_compared else "unknown"
 
     def _is_thin(self, side: SideName, case: Case | None = None) -> bool:
@@ -106,9 +106,9 @@ class _Judge:
 
     def _cell(self, case: Case) -> Case | None:
         """What a run is compared within: its case, or its stratum under an empty name."""
-        if self._is_thin("base", case) or self._is_thin("new", case):
+        if self._gaps and (self._is_thin("base", case) or self._is_thin("new", case)):
             return None
-        if all(case in counts for counts in self._passes.values()):
+        if case in self._passes["base"] and case in self._passes["new"]:
             return case
         return case._replace(name="") if case[:2] in self._groups else None
 

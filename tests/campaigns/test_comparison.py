@@ -228,6 +228,13 @@ def test_cases_that_broke_are_named_beside_those_that_were_mended(compared):
     assert outcome(result) == ("regressed", "cases", False)
     assert places(result["regressions"], "cases", "case") == ["c0", "c1", "c2"]
     assert len(places(result["improvements"], "cases", "case")) == 10
+    assert result["scenarios"][0]["regressed_cases"] == 3
+
+
+def test_an_improvement_names_the_cases_that_may_have_broken(compared):
+    result = compared(cases([1] + [0] * 20), cases([0] + [1] * 20))
+    assert outcome(result) == ("improved", "overall", True)
+    assert "/ c0" in result["explanation"][0]
 
 
 def test_one_case_that_breaks_beyond_doubt_is_a_regression(compared):
