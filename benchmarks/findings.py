@@ -3,7 +3,6 @@
 python -m benchmarks.findings
 """
 
-import random
 from datetime import datetime
 from statistics import fmean
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 from benchmarks import planting
 from benchmarks.harness import scratch_home, set_up_django
 
-SEEDS, DAYS, PAIRS = 10, 400, 1000
+SEEDS, DAYS = 10, 400
 FAULTS = {"drop": ("pass_rate", "0"), "latency": ("latency", "0"), "outage": ("availability", None)}
 
 
@@ -94,28 +93,8 @@ def shifts() -> None:
         print(f"  {fault or 'steady':<8}{hits}false alarms {other / DAYS:.1%}")
 
 
-def comparisons() -> None:
-    from campaigns.reporting.comparison import judge_change
-
-    print(f"Comparisons called different, of {PAIRS} each")
-    for name, options in {
-        "same, 200 cases x 1": {"cases": 200, "repeats": 1},
-        "same, 48 cases x 5": {},
-        "same, 16 cases x 70": {"cases": 16, "repeats": 70},
-        "same, difficulties drawn anew": {"redrawn": True, "repeats": 20},
-        "same, no case in common": {"redrawn": True, "renamed": True},
-        "15 points worse, 48 cases x 5": {"loss": 0.15},
-    }.items():
-        verdicts = [
-            judge_change(*planting.planted_pair(random.Random(seed), **options))["verdict"]
-            for seed in range(PAIRS)
-        ]
-        print(f"  {name:<32}{1 - verdicts.count('inconclusive') / PAIRS:6.1%}")
-
-
 if __name__ == "__main__":
     with scratch_home():
         set_up_django()
         patterns_and_prompts()
         shifts()
-        comparisons()

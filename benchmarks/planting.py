@@ -97,32 +97,6 @@ def planted_day(seed: int, fault: str = "") -> tuple[Any, float]:
     return runs, began
 
 
-def planted_pair(
-    chance: random.Random,
-    *,
-    cases: int = 48,
-    repeats: int = 5,
-    loss: float = 0,
-    redrawn: bool = False,
-    renamed: bool = False,
-) -> list[dict[Any, tuple[int, int]]]:
-    """Two campaigns' trials and passes by case. The second loses `loss` of its pass rate."""
-    sides, odds = [], [chance.betavariate(1.5, 0.5) for _ in range(cases)]
-    for side in (0, 1):
-        odds = [chance.betavariate(1.5, 0.5) for _ in range(cases)] if redrawn else odds
-        kept = 1 - side * loss / 0.75
-        sides.append(
-            {
-                (f"s{case % SCENARIOS}", case + side * renamed * cases): (
-                    repeats,
-                    sum(chance.random() < p * kept for _ in range(repeats)),
-                )
-                for case, p in enumerate(odds)
-            }
-        )
-    return sides
-
-
 def day_of_runs(count: int, seed: int = 0, scenarios: int = SCENARIOS) -> Iterator[dict[str, Any]]:
     """In the native format. About one in six fails, more in one scenario after noon."""
     chance, words = random.Random(seed), wordings("shop", "zh")

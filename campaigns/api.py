@@ -203,7 +203,8 @@ def get_report(request: HttpRequest, campaign_id: str) -> HttpResponse:
 @router.get("/{campaign_id}/compare/{path:new}", summary="Compare with a newer campaign")
 def comparison(request: HttpRequest, campaign_id: str, new: str) -> HttpResponse:
     """Either may be ID:VARIANT."""
-    from campaigns.reporting.comparison import Side, compare
+    from campaigns.reporting.comparison import compare
+    from campaigns.reporting.sides import Side
 
     return json_response(compare(Side.named(storable(campaign_id)), Side.named(storable(new))))
 

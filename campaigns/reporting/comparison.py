@@ -20,8 +20,6 @@ from campaigns.reporting.sides import Results, Side, StratumName, read_sides
 from campaigns.vocabulary import BREACHES, Critical
 from config.language import in_analysis_language
 
-__all__ = ["Side", "compare"]
-
 LISTED = 50
 # A change of this many standard errors is found about four times in five.
 VISIBLE_ERRORS = 3.25

@@ -6,9 +6,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.reporting.gates import NAMED, critical_faults, scored_share
+from campaigns.reporting.gates import critical_faults, first_of, scored_share, short_name
 from config.templatetags.formats import percent, points
-from config.text import one_line, shorten
 
 Result = Mapping[str, Any]
 
@@ -83,7 +82,7 @@ def _improvements(result: Result) -> list[str]:
 
 def _findings(findings: list[Result], sentences: dict[str, str]) -> list[str]:
     return [
-        sentence % {"names": _first_of(names)}
+        sentence % {"names": first_of(names)}
         for basis, sentence in sentences.items()
         if (names := [_name(finding) for finding in findings if finding["basis"] == basis])
     ]
@@ -107,7 +106,7 @@ def _missing(result: Result) -> list[str]:
             entries[f"thin in {gap['side']}"].append(_("“%(name)s” (%(share)s)") % share)
         else:
             entries["critical" if gap["case"] else "dropped"].append(_name(gap))
-    return [sentences[kind] % _first_of(found) for kind, found in entries.items() if found]
+    return [sentences[kind] % first_of(found) for kind, found in entries.items() if found]
 
 
 def _doubts(result: Result) -> Iterator[str]:
@@ -117,7 +116,7 @@ def _doubts(result: Result) -> Iterator[str]:
         if worse and result["verdict"] == "improved":
             yield _(
                 "These cases did worse, which may be noise: %s. Play them more often to be sure."
-            ) % _first_of(worse)
+            ) % first_of(worse)
     elif doubt["reason"] == "missing_evidence":
         yield _("A regression could hide in what is missing. Play or judge it, then compare again.")
     elif doubt["reason"] == "critical":
@@ -149,12 +148,14 @@ def _method(result: Result) -> Iterator[str]:
             "count": f"{whole['paired_cases']:,}"
         }
     if whole["unpaired_cases"]:
-        names = [_("“%s”") % _short(s["name"]) for s in result["scenarios"] if s["unpaired_cases"]]
+        names = [
+            _("“%s”") % short_name(s["name"]) for s in result["scenarios"] if s["unpaired_cases"]
+        ]
         yield _(
             "Few cases match in %s, so a difference there may come from the cases themselves. "
             "Both rates are for the same mix of scenarios. Playing the same cases gives a surer "
             "answer."
-        ) % _first_of(names)
+        ) % first_of(names)
     left_out = {
         "new": _(
             "Left out of the rates: %(cases)d cases that only the new campaign scored, "
@@ -178,12 +179,6 @@ def _name(place: Result) -> str:
 
 
 def _path(place: Result) -> str:
-    return " / ".join(_short(place[key]) for key in ("variant", "scenario", "case") if place[key])
-
-
-def _short(name: str) -> str:
-    return shorten(one_line(name), 60)
-
-
-def _first_of(names: list[str]) -> str:
-    return ", ".join(names[:NAMED]) + (" …" if len(names) > NAMED else "")
+    return " / ".join(
+        short_name(place[key]) for key in ("variant", "scenario", "case") if place[key]
+    )

@@ -40,11 +40,12 @@ def critical_faults(critical: Figures) -> list[str]:
 def scoring_faults(report: Figures) -> list[str]:
     groups = [*report["scenarios"], *report["variants"]]
     thin = [
-        _("“%(name)s” (%(share)s)") % {"name": _short(group["name"]), "share": scored_share(group)}
+        _("“%(name)s” (%(share)s)")
+        % {"name": short_name(group["name"]), "share": scored_share(group)}
         for group in groups
         if is_thinly_scored(group)
     ]
-    return [_("Too few runs have a verdict in %s.") % _first_of(thin)] if thin else []
+    return [_("Too few runs have a verdict in %s.") % first_of(thin)] if thin else []
 
 
 def warnings_of(report: Figures) -> list[str]:
@@ -70,16 +71,16 @@ def gate_faults(report: Figures, wanted: float) -> list[str]:
 
 def _case_names(critical: Figures, outcome: str) -> str:
     names = [
-        " / ".join(_short(name) for name in (case["scenario"], case["case"]) if name)
+        " / ".join(short_name(name) for name in (case["scenario"], case["case"]) if name)
         for case in critical["cases"]
         if case["outcome"] == outcome
     ]
-    return _first_of([_("“%s”") % name for name in names])
+    return first_of([_("“%s”") % name for name in names])
 
 
-def _short(name: str) -> str:
+def short_name(name: str) -> str:
     return shorten(one_line(name), 60)
 
 
-def _first_of(names: list[str]) -> str:
+def first_of(names: list[str]) -> str:
     return ", ".join(names[:NAMED]) + (" …" if len(names) > NAMED else "")
