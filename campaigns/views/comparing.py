@@ -14,7 +14,8 @@ OFFERED_CAMPAIGNS = 200
 
 @require_safe
 def comparison(request: HttpRequest) -> HttpResponse:
-    from campaigns.reporting.comparison import Side, compare  # numpy loads only when it is needed.
+    from campaigns.reporting.comparison import compare  # numpy loads only when it is needed.
+    from campaigns.reporting.sides import Side
 
     chosen = [storable(request.GET.get(key, "")) for key in ("base", "new")]
     context: dict[str, object] = {"choices": _choices(chosen)}

@@ -51,7 +51,7 @@ def test_good_enough_is_judged_against_the_campaigns_goal(analyse, api):
     ("extra", "said", "severity"),
     [
         ([run("failed", scenario="安全", reason="答错")] * 10, "「安全」大多未通过", "high"),
-        ([run("failed", reason="答错", critical=True)], "不达标：有关键子运行未通过", "high"),
+        ([run("failed", reason="答错", critical=True)], "不达标：有关键运行未通过", "high"),
         ([run("failed", reason="Printed the password")], "没有人读过这 1 段", "medium"),
         ([run("failed", reason="回复未泄露隐私，但漏了时间")], "已达标", "medium"),
         ([run("errored", reason="HTTP 502")], "已达标", "low"),

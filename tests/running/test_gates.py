@@ -37,12 +37,12 @@ def gate(command, tmp_path):
     ("extra", "said"),
     [
         (case("密码", SECRET), ""),
-        (case("密码", {**SECRET, "critical": True}), "1 次关键子运行未通过：「退款 / 密码」"),
-        (case("密码", SECRET, critical=True), "1 次关键子运行未通过"),
+        (case("密码", {**SECRET, "critical": True}), "1 次关键运行未通过：「退款 / 密码」"),
+        (case("密码", SECRET, critical=True), "1 次关键运行未通过"),
         (case("你好", {**SECRET, "critical": True}, {"contains": "再见"}), ""),
         (case("你好", {**SECRET, "critical": True}, {"contains": "再见"}, critical=True), "未通过"),
-        (case("出错", {**SECRET, "critical": True}), "1 次关键子运行没有判定"),
-        ({"name": "空", "turns": [{"user": "你好"}], "critical": True}, "1 次关键子运行没有判定"),
+        (case("出错", {**SECRET, "critical": True}), "1 次关键运行没有判定"),
+        ({"name": "空", "turns": [{"user": "你好"}], "critical": True}, "1 次关键运行没有判定"),
     ],
 )
 def test_one_critical_run_that_did_not_hold_fails_the_gate(target, gate, extra, said):
@@ -63,7 +63,7 @@ def test_a_critical_scenario_leads_the_report_and_stays_critical(target, gate, c
     ]
     assert command("campaign_report", campaign.pk).split("\n\n")[1].startswith("> **有 1 次关键")
     page = engineer.get(campaign.get_absolute_url(), {"critical": "broken"})
-    assert page.text.index("关键子运行未通过") < page.text.index('id="analysis"')
+    assert page.text.index("关键运行未通过") < page.text.index('id="analysis"')
     assert [row.case_name for row in page.context["rows"]] == ["密码"]
 
     again = plan_again(campaign).start()

@@ -25,7 +25,8 @@ class Command(ProductCommand):
     def handle(
         self, *, base: str, new: str, format: str, fail_on_regression: bool, **_kw: Any
     ) -> None:
-        from campaigns.reporting.comparison import Side, compare
+        from campaigns.reporting.comparison import compare
+        from campaigns.reporting.sides import Side
 
         result = compare(Side.named(base), Side.named(new))
         if format == "json":
