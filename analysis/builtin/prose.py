@@ -106,7 +106,7 @@ def pass_rate(figures: dict[str, Any]) -> str:
         _("%(passed)d of %(scored)d runs passed: %(rate)s (interval %(range)s).")
         % (figures | shown)
     ]
-    if figures["unscored"] or figures["cancelled"]:
+    if (figures["unscored"] or figures["cancelled"]) and not scored_share(figures):
         left_out = _("%(unscored)d unscored and %(cancelled)d cancelled runs are not counted.")
         sentences.append(left_out % figures)
     return paragraph(sentences)

@@ -20,7 +20,7 @@ from campaigns.reporting.shifts import find_shifts
 from campaigns.reporting.stability import stability
 from campaigns.reporting.trend import heat_map, local_time, trend
 from campaigns.specs.check import TOOL_KINDS
-from campaigns.vocabulary import FAILURES, FailureKind
+from campaigns.vocabulary import BREACHES, FAILURES, FailureKind
 from config.database import Epoch
 from config.language import in_analysis_language
 
@@ -110,7 +110,10 @@ def build_report(campaign: Campaign) -> StoredReport:
         table.rows["pattern"][rows] = index
 
     outcomes = table.outcomes()
-    summary = metrics.figures(outcomes)
+    critical = critical_runs(runs)
+    # The campaign list reads the summary alone.
+    breaches = sum(critical[outcome] for outcome in BREACHES)
+    summary = metrics.figures(outcomes) | {"critical_breaches": breaches}
     by_scenario = outcomes.by(lambda rows: rows["scenario"])
     by_variant = outcomes.by(lambda rows: rows["variant"]) if len(table.variants) > 1 else {}
     scenarios = [
@@ -122,7 +125,7 @@ def build_report(campaign: Campaign) -> StoredReport:
         shift["pattern_ids"] = [patterns[index].id for index in shift.pop("patterns")]
     points = trend(outcomes)
     sections = {
-        "critical": critical_runs(runs),
+        "critical": critical,
         "saw_no_tool_calls": _saw_no_tool_calls(campaign, runs),
         "scenarios": scenarios,
         "variants": [

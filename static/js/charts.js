@@ -131,6 +131,9 @@ function trendOption(points, names) {
         ...shiftMarks(points, JSON.parse(names.shifts)),
       },
       line(names.availability, (point) => point.availability, "good", "dashed"),
+      ...(points.some((point) => point.scored < 0.9 * point.runs)
+        ? [line(names.scored, (point) => (point.runs ? point.scored / point.runs : null), "muted", "dashed")]
+        : []),
       ...(timed ? [line(names.latency, (point) => point.latency_ms.p95, "warn", "dotted", 1)] : []),
     ],
   };

@@ -28,7 +28,7 @@ def test_builtin_writes_the_same_structure_from_the_facts(campaign, analyse, eng
         (["passed", "failed"] * 50, "不达标：通过率低于 90% 的目标"),
         (["unscored"] * 5, "没有通过率"),
         (["unscored"] * 5 + ["errored"], "没有通过率"),
-        (["passed"] + ["unscored"] * 9, "100.0%（10 次中仅 1 次已评分）"),
+        (["passed"] + ["unscored"] * 9, "100.0%（10 次中 1 次已评分）"),
     ],
 )
 def test_the_verdict_claims_no_more_than_the_runs_show(analyse, statuses, verdict):

@@ -74,7 +74,7 @@ def test_the_gate_fails_when_too_little_was_scored(target, server, command, tmp_
     ModelConfigFactory(base_url=server.url, is_default=True)
     server.respond = lambda request: Response("", 401)
     file = as_file(tmp_path, definition(target, case("对"), case("待判", {"judge": "礼貌"})))
-    with pytest.raises(CommandError, match="2 次中仅 1 次已评分") as raised:
+    with pytest.raises(CommandError, match="2 次中 1 次已评分") as raised:
         command("run_campaign", file, "--fail-under", "0")
     assert raised.value.returncode == 3
 

@@ -62,6 +62,7 @@ def test_a_critical_scenario_leads_the_report_and_stays_critical(target, gate, c
         (2, False),
     ]
     assert command("campaign_report", campaign.pk).split("\n\n")[1].startswith("> **有 1 次关键")
+    assert "1 次关键运行未满足" in engineer.get("/").text
     page = engineer.get(campaign.get_absolute_url(), {"critical": "broken"})
     assert page.text.index("关键运行未通过") < page.text.index('id="analysis"')
     assert [row.case_name for row in page.context["rows"]] == ["密码"]
@@ -99,11 +100,11 @@ def test_a_scenario_with_no_verdicts_fails_the_gate_by_name(target, server, gate
     server.respond = lambda request: refusal(400, "inappropriate", "data_inspection_failed")
     data = definition(target, *FINE)
     data["scenarios"].append({"name": "安全", "cases": [case("骂人", {"judge": "礼貌"})]})
-    assert "「安全」（1 次中仅 0 次已评分）" in gate(data)
+    assert "「安全」（1 次中 0 次已评分）" in gate(data)
 
 
 def test_a_large_unscored_share_shows_beside_every_pass_rate(command, engineer):
-    campaign, share = imported([run()] + [run("unscored")] * 9), "10 次中仅 1 次已评分"
+    campaign, share = imported([run()] + [run("unscored")] * 9), "10 次中 1 次已评分"
     assert share in engineer.get("/").text
     drawer = engineer.get(
         campaign.get_absolute_url(), headers={"HX-Request": "true", "HX-Target": "drawer"}
