@@ -65,9 +65,9 @@ function shiftMarks(points, shifts) {
     markLine: {
       silent: true,
       symbol: "none",
-      lineStyle: { color: colour("bad"), type: "solid" },
+      lineStyle: { color: colour("bad") },
       label: { color: colour("bad"), fontWeight: 600, formatter: "{b}" },
-      data: shifts.map((shift, index) => ({ name: `${index + 1}`, xAxis: bucket(shift.at) })),
+      data: shifts.map((shift, index) => ({ name: `${index + 1}`, xAxis: bucket(shift.at), lineStyle: { type: shift.gradual ? "dashed" : "solid" } })),
     },
     markArea: {
       silent: true,
