@@ -30,9 +30,13 @@ def shift_text(report: Report, shift: dict[str, Any]) -> str:
         "until": clock(report, shift["until"] or shift["at"]),
         "change": f"{shown(shift['before'])} → {shown(shift['after'])}",
     }
-    if shift["until"]:
-        return _("%(scope)s: %(metric)s %(change)s between %(at)s and %(until)s") % parts
-    return _("%(scope)s: %(metric)s %(change)s from %(at)s") % parts
+    if shift.get("gradual"):
+        text = _("%(scope)s: %(metric)s %(change)s, a gradual change") % parts
+    elif shift["until"]:
+        text = _("%(scope)s: %(metric)s %(change)s between %(at)s and %(until)s") % parts
+    else:
+        text = _("%(scope)s: %(metric)s %(change)s from %(at)s") % parts
+    return text if is_worse(shift) else _("%(shift)s (an improvement)") % {"shift": text}
 
 
 def is_worse(shift: dict[str, Any]) -> bool:

@@ -1,165 +1,105 @@
-"""The span of time in which a measure differs most from the rest, and how surprising that is.
+"""The change that stands out most in one series, and how surprising it is."""
 
-A run is only ever compared with runs of its own stratum, usually its case. So a change in which
-cases are played cannot look like a change in the agent.
-"""
-
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from campaigns.reporting.noise import INDEPENDENT, Noise, loudest, measure_noise
+from campaigns.reporting.series import Series
+from campaigns.reporting.shapes import Candidates, Shape, averaged, candidates, two_step_fits
 
-MIN_RUNS = 5
-# Below this, an estimate of the extra variance between bins is mostly its own noise.
-NOTABLE_DISPERSION = 1.3
-# More runs of a case than this in one bin are a stream, not a burst of repeats.
-LARGEST_BURST = 20
-# Where both fit, the simpler story of a lasting change wins.
-EPISODE_HANDICAP = 0.7
-STRATA_AT_ONCE = 4000
+# The evidence needed when there is one series. It grows with the log of their number.
+NEEDED_EVIDENCE = 4.5
+# Where several stories fit, the simplest wins, which is a step.
+HANDICAPS = {Shape.STEP: 0.0, Shape.EPISODE: 0.7, Shape.RAMP: 1.5}
+TWO_STEPS_HANDICAP = 2.0
+# Of two days that differ for an hour, either could be the odd one. A short fault is the likelier
+# story, so a good episode counts for less, and so does a bad one that takes most of the time.
+UNLIKELY_EPISODE_WEIGHT = 0.8
+MOST_OF_THE_TIME = 0.7
+# So many real changes can be told from noise at once.
+CHANGES_SET_ASIDE = 4
+# Enough changes would explain any noise away, so each one set aside raises the bar for the next.
+DOUBT_A_CHANGE = 30
 
 
 @dataclass(frozen=True)
-class Span:
+class Change:
+    shape: Shape
     first_bin: int
-    # None if it lasts to the end.
-    last_bin: int | None
-    # The log of the likelihood ratio against "no change", averaged over the spans tried.
+    last_bin: int
+    # The log of the likelihood ratio against "no change", averaged over the candidates.
     evidence: float
     rises: bool
 
 
-def residuals(values: Floats, strata: Integers, *, ranked: bool) -> tuple[Floats, Integers]:
-    """Each value less its stratum's mean, and the strata numbered from 0.
+class Scan:
+    def __init__(
+        self, series: Series, *, rise_is_good: bool, cyclic: bool, session_excess: float
+    ) -> None:
+        """`session_excess` is the most that one session could add to a span's excess."""
+        self._series = series
+        self._kinds = {kind.shape: kind for kind in candidates(series)}
+        if episodes := self._kinds.get(Shape.EPISODE):
+            unlikely = (episodes.excess > 0) == rise_is_good
+            if cyclic:
+                unlikely |= episodes.end - episodes.start > MOST_OF_THE_TIME * len(series)
+            weights = np.where(unlikely, UNLIKELY_EPISODE_WEIGHT, 1)
+            self._kinds[Shape.EPISODE] = replace(episodes, fit=episodes.fit * weights)
+        self.raw_noise = measure_noise(series)
+        self.noise = self._noise_apart_from_changes(session_excess)
 
-    Latencies are ranked within their strata first, so that one slow reply proves nothing.
-    """
-    _, strata, sizes = np.unique(strata, return_inverse=True, return_counts=True)
-    if ranked:
-        order = np.lexsort((values, strata))
-        fresh = np.r_[True, (np.diff(values[order]) != 0) | (np.diff(strata[order]) != 0)]
-        ties = np.cumsum(fresh) - 1
-        values = np.empty(len(values))
-        values[order] = (np.bincount(ties, np.arange(len(values))) / np.bincount(ties))[ties]
-    centred = values - (np.bincount(strata, values) / sizes)[strata]
-    return centred / sizes[strata] if ranked else centred, strata
+    def strongest(self, least_noise: Noise) -> Change | None:
+        noise = loudest([self.noise, least_noise, Noise(self._series.burst_effect)])
+        sudden = [kind for kind in self._kinds.values() if kind.shape is not Shape.RAMP]
+        if not sudden:
+            return None
+        kind = max(sudden, key=lambda kind: _evidence(kind, noise))
+        evidence = _evidence(kind, noise)
+        if evidence > 0 and self._is_gradual(kind, noise):
+            kind = self._kinds[Shape.RAMP]
+        best, bins = kind.likeliest(noise), self._series.bins
+        first_bin, last_bin = int(bins[kind.start[best]]), int(bins[kind.end[best] - 1])
+        return Change(kind.shape, first_bin, last_bin, evidence, bool(kind.excess[best] > 0))
 
-
-def best_span(
-    values: Floats, strata: Integers, cases: Integers, bins: Integers, *, binary: bool
-) -> Span | None:
-    if len(values) < 2 * MIN_RUNS:
-        return None
-    residual, strata = residuals(values, strata, ranked=not binary)
-    # A stratum that never varies tells nothing.
-    varies = (np.bincount(strata, residual**2) > 1e-9)[strata]
-    if varies.sum() < 2 * MIN_RUNS:
-        return None
-    values, residual = values[varies], residual[varies]
-    strata = np.unique(strata[varies], return_inverse=True)[1]
-    used_bins, bins = np.unique(bins[varies], return_inverse=True)
-    count = len(used_bins)
-
-    def up_to(weights: Floats | None) -> Floats:
-        return np.r_[0, np.cumsum(np.bincount(bins, weights, count))]
-
-    # Spans run from `start` up to, but not including, `end`. One from the very start mirrors a
-    # lasting change, and is left to that.
-    start, end = np.triu_indices(count + 1, 1)
-    runs_before, variances = up_to(None), _variances(residual, strata, bins, count)
-    inside = runs_before[end] - runs_before[start]
-    usable = (start > 0) & (np.minimum(inside, len(values) - inside) >= MIN_RUNS)
-    usable &= variances[start, end] > 1e-6
-    if not usable.any():
-        return None
-    start, end, inside = start[usable], end[usable], inside[usable]
-    excess_before, variance = up_to(residual), variances[start, end]
-    excess = excess_before[end] - excess_before[start]
-    if binary:
-        hits = up_to(values)
-        ratio = _binomial_ratio(hits[end] - hits[start], excess, variance, inside, values)
-    else:
-        ratio = excess**2 / (2 * variance)
-
-    ratio /= max(
-        _burst_effect(residual, cases[varies], bins),
-        _dispersion(np.diff(excess_before), np.diagonal(variances, 1)),
-    )
-    # Averaged over the candidates, so that trying many of them is no advantage.
-    lasts = end == count
-    evidence, kind = max(
-        (
-            (float(np.logaddexp.reduce(ratio[kind]) - np.log(kind.sum()) - handicap), kind)
-            for kind, handicap in ((lasts, 0), (~lasts, EPISODE_HANDICAP))
-            if kind.any()
-        ),
-        key=lambda pair: pair[0],
-    )
-    best = int(np.flatnonzero(kind)[ratio[kind].argmax()])
-    if kind is lasts:
-        # The likelihood's median dates a change more surely than its peak does.
-        alike = np.flatnonzero(lasts & ((excess > 0) == (excess[best] > 0)))
-        mass = np.cumsum(np.exp(ratio[alike] - ratio[best]))
-        best = int(alike[np.searchsorted(mass, mass[-1] / 2)])
-    last_bin = None if kind is lasts else int(used_bins[end[best] - 1])
-    return Span(int(used_bins[start[best]]), last_bin, evidence, bool(excess[best] > 0))
-
-
-def _burst_effect(residual: Floats, cases: Integers, bins: Integers) -> float:
-    """Repeats that are played together often share their fate, and then count for less."""
-    bursts = np.unique(cases * (bins.max() + 1) + bins, return_inverse=True)[1]
-    return min(
-        float((np.bincount(bursts, residual) ** 2).sum() / (residual**2).sum()), LARGEST_BURST
-    )
-
-
-def _variances(residual: Floats, strata: Integers, bins: Integers, count: int) -> Floats:
-    """For each span, the variance of its summed residuals if runs were shuffled within strata."""
-    sizes = np.bincount(strata)
-    scale = np.bincount(strata, residual**2) / (sizes * (sizes - 1.0))
-    linear, square = np.zeros(count + 1), np.zeros((count + 1, count + 1))
-    for low in range(0, len(sizes), STRATA_AT_ONCE):
-        part, chosen = (
-            slice(low, low + STRATA_AT_ONCE),
-            (strata >= low) & (strata < low + STRATA_AT_ONCE),
+    def _is_gradual(self, rival: Candidates, noise: Noise) -> bool:
+        """Whether a ramp fits better than the best sudden change, and than any two steps."""
+        if not {Shape.RAMP, Shape.STEP} <= self._kinds.keys():
+            return False
+        ramp, sudden = (
+            averaged(kind.normal_fit() / noise.factor) - HANDICAPS[kind.shape]
+            for kind in (self._kinds[Shape.RAMP], rival)
         )
-        cells = (strata[chosen] - low) * (count + 1) + bins[chosen] + 1
-        before = (
-            np.bincount(cells, minlength=len(sizes[part]) * (count + 1))
-            .reshape(-1, count + 1)
-            .cumsum(1)
-        )
-        linear += (scale[part] * sizes[part]) @ before
-        square += (before.T * scale[part]) @ before.astype(float)
-    own = np.diag(square)
-    variances: Floats = (linear - linear[:, None]) - (own + own[:, None] - 2 * square)
-    return variances
+        if ramp <= sudden:
+            return False
+        pairs = two_step_fits(self._series, self._kinds[Shape.STEP])
+        return len(pairs) > 0 and ramp > averaged(pairs / noise.factor) - TWO_STEPS_HANDICAP
+
+    def _noise_apart_from_changes(self, session_excess: float) -> Noise:
+        """Real changes would pass for noise, and hide themselves and each other.
+
+        So the strongest are taken out in turn. If one stands out from the noise that is then
+        left, that noise is the true one.
+        """
+        series, needed = self._series, NEEDED_EVIDENCE
+        believed = noise = self.raw_noise
+        for turn in range(CHANGES_SET_ASIDE):
+            if noise == INDEPENDENT:
+                break
+            kinds = candidates(series) if turn else self._kinds.values()
+            beyond_a_session = [kind for kind in kinds if kind.best_excess() > session_excess]
+            if not beyond_a_session:
+                break
+            kind = max(beyond_a_session, key=lambda kind: _evidence(kind, Noise(noise.factor)))
+            if _evidence(kind, INDEPENDENT) < needed:
+                break
+            series = series.without(kind.outline(series))
+            noise = measure_noise(series)
+            if _evidence(kind, noise) > needed:
+                believed = noise
+            needed += DOUBT_A_CHANGE
+        return believed
 
 
-def _binomial_ratio(
-    hits: Floats, excess: Floats, variance: Floats, inside: Floats, values: Floats
-) -> Floats:
-    """The normal curve would make a few rare failures in a row look far too surprising."""
-    sides = (
-        (hits, hits - excess, inside),
-        (values.sum() - hits, values.sum() - hits + excess, len(values) - inside),
-    )
-    ratio, precision = np.zeros(len(hits)), np.zeros(len(hits))
-    for seen, expected, runs in sides:
-        for part, whole in ((seen, expected), (runs - seen, runs - expected)):
-            ratio += part * np.log(np.maximum(part, 1e-12) / whole)
-        precision += runs / (expected * (runs - expected))
-    # From a plain binomial's variance to the one that the strata give.
-    return ratio / precision / variance
-
-
-def _dispersion(excess: Floats, variance: Floats) -> float:
-    """How much more bins differ from their neighbours than independent runs would. At least 1."""
-    steps = np.sort(np.diff(excess / np.sqrt(np.maximum(variance, 1e-9))) ** 2)
-    # The largest steps may be the very edges that we are looking for.
-    steps = steps[: len(steps) - min(4, len(steps) // 3)]
-    estimate = float(steps.mean()) / 2 if len(steps) >= 4 else 1
-    return estimate if estimate > NOTABLE_DISPERSION else 1
+def _evidence(kind: Candidates, noise: Noise) -> float:
+    return kind.evidence(noise) - HANDICAPS[kind.shape]

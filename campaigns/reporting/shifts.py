@@ -1,47 +1,29 @@
-"""Lasting changes and bounded episodes, for one scenario or for all. See docs/findings.md."""
+"""Steps, episodes and gradual changes, for one scenario or for all. See docs/shifts.md."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from campaigns.reporting.daily_cycle import BINS, Timeline
 from campaigns.reporting.metrics import ANSWERED, CANCELLED, ERRORED, FAILED, PASSED, Runs, groups
-from campaigns.reporting.scan import Integers, Span, best_span, residuals
-from campaigns.reporting.trend import local_time
+from campaigns.reporting.noise import INDEPENDENT, least_in_a_part, session_size
+from campaigns.reporting.scan import NEEDED_EVIDENCE, Change, Scan
+from campaigns.reporting.series import Integers, Mask, Series, numbered, residuals
+from campaigns.reporting.shapes import Shape, progress
+from campaigns.reporting.shift_entries import STAGES, Measure, Shift, entry
+from campaigns.reporting.streaks import RULES, outlying_streaks
 
-Mask = NDArray[np.bool_]
-
-BINS = 288
-# The evidence needed when there is one series. It grows with the log of their number.
-NEEDED_EVIDENCE = 4.5
 # An unfinished campaign is looked at again and again.
 EXTRA_WHILE_LIVE = 2.0
 MAX_SHIFTS_A_METRIC = 12
-# Smaller changes may be real, but are not worth anyone's attention.
-LEAST_RATE_CHANGE = {"pass_rate": 0.05, "availability": 0.02}
-LEAST_LATENCY_FACTOR, LEAST_LATENCY_MS = 1.25, 20
-# A hiccup of the measuring machine can add less than this to a few replies in a row.
-LEAST_EPISODE_MS = 100
 # In a shorter campaign, cases that are played once come in the order of their file.
 ONE_OFF_CASES_NEED_SECONDS = 1800
-
-
-@dataclass
-class _Shift:
-    scenario: int | None
-    at: float
-    until: float | None
-    rises: bool
-
-    def scope(self, runs: Runs) -> Mask:
-        return (
-            np.full(len(runs), True) if self.scenario is None else runs["scenario"] == self.scenario
-        )
-
-    def covers(self, runs: Runs) -> Mask:
-        return self.scope(runs) & (runs["at"] >= self.at) & (runs["at"] < (self.until or math.inf))
+# A case whose runs all lie this close together was played once: it is one session.
+ONE_OFF_BINS = BINS // 12
+# The excess that a very long, very bad session may bring, for each run of a usual session.
+# Errors get no such doubt, so that a short outage shows.
+SESSION_REACH = {"availability": 0, "pass_rate": 3, "latency": 1.5}
 
 
 def find_shifts(runs: Runs, *, finished: bool = True) -> list[dict[str, Any]]:
@@ -50,98 +32,165 @@ def find_shifts(runs: Runs, *, finished: bool = True) -> list[dict[str, Any]]:
     # Errors are left to availability, so that an outage is reported once.
     judged = timed[timed["status"] <= FAILED]
     answered = timed[np.isin(timed["status"], ANSWERED) & ~np.isnan(timed["latency_ms"])]
-    measures = {
-        "availability": (timed, timed["status"] != ERRORED),
-        "pass_rate": (judged, judged["status"] == PASSED),
-        "latency": (answered, answered["latency_ms"]),
-    }
-    extra = 0 if finished else EXTRA_WHILE_LIVE
-    found = [
-        entry
-        for metric, (rows, values) in measures.items()
-        if len(rows) and rows["at"][0] < rows["at"][-1]
-        for entry in _Search(metric, rows, values.astype(float), extra).entries(timed)
-    ]
-    return sorted(found, key=lambda entry: entry["at"])
+    measures = (
+        Measure("availability", timed, (timed["status"] != ERRORED).astype(float)),
+        Measure("pass_rate", judged, (judged["status"] == PASSED).astype(float)),
+        Measure("latency", answered, answered["latency_ms"].astype(float)),
+    )
+    needed = NEEDED_EVIDENCE + (0 if finished else EXTRA_WHILE_LIVE)
+    entries = []
+    for measure in measures:
+        if len(measure.runs) and measure.runs["at"][0] < measure.runs["at"][-1]:
+            shifts = _Search(measure, needed).shifts()
+            entries += [entry(measure, shift, shifts, timed) for shift in shifts]
+    return sorted(filter(None, entries), key=lambda found: found["at"])
 
 
 class _Search:
-    """Takes the strongest shift, allows for it, and looks again."""
+    """Takes the strongest shift, allows for it, and looks again.
 
-    def __init__(self, metric: str, runs: Runs, values: NDArray[np.float64], extra: float) -> None:
-        self._metric, self._runs, self._values = metric, runs, values
-        self._bins = _bins(runs["at"])
-        self._strata = self._first_strata()
-        self._usable = np.full(len(runs), True)
-        everything = np.arange(len(runs))
-        self._series: dict[int | None, Integers] = dict(groups(everything, runs["scenario"]))
-        # The whole counts as much as all the scenarios together.
-        self._needed = {
-            key: NEEDED_EVIDENCE + extra + math.log(len(self._series)) for key in self._series
-        }
-        if len(self._series) == 1:
-            self._series = {}
-        self._series[None], self._needed[None] = everything, NEEDED_EVIDENCE + extra
+    It searches several series. The key of each is its scenario, or None for all runs.
+    """
 
-    def entries(self, all_runs: Runs) -> list[dict[str, Any]]:
-        shifts: list[_Shift] = []
-        spans = {key: self._scan(key) for key in self._series}
-        while len(shifts) < MAX_SHIFTS_A_METRIC:
-            strong = {
-                k: span for k, span in spans.items() if span and span.evidence > self._needed[k]
-            }
-            if not strong:
-                break
-            key = max(strong, key=lambda k: strong[k].evidence)
-            if key is None and len(strong) > 1 and not self._is_broad(strong[None]):
-                key = max(strong.keys() - {None}, key=lambda k: strong[k].evidence)
-            shifts.append(self._take(key, strong[key]))
-            spans |= {k: self._scan(k) for k in self._series if key is None or k in (key, None)}
-        return [entry for shift in shifts if (entry := self._entry(shift, shifts, all_runs))]
+    def __init__(self, measure: Measure, needed: float) -> None:
+        self._measure, self._runs, self._needed = measure, measure.runs, needed
+        self._timeline = Timeline.of(self._runs["at"])
+        self._bins = self._timeline.bins
+        self._strata, self._bursts, one_off = self._strata_and_bursts()
+        one_off_times = self._runs["at"][one_off]
+        self._session_excess = SESSION_REACH[measure.metric] * session_size(one_off_times)
+        self._usable = np.full(len(self._runs), True)
+        everything = np.arange(len(self._runs))
+        scenarios = dict(groups(everything, self._runs["scenario"]))
+        self._members: dict[int | None, Integers] = {None: everything}
+        if len(scenarios) > 1:
+            self._members |= scenarios.items()
+        self._cyclic: set[int | None] = set()
+        self._ramps: list[tuple[int | None, Change]] = []
 
-    def _first_strata(self) -> Integers:
-        """A case that is played at several times is a stratum. The rest pool by scenario."""
+    def shifts(self) -> list[Shift]:
+        found = self._take_streaks()
+        for shift in found:
+            self._allow_for(shift)
+        scans = {key: self._scan(key) for key in self._members}
+        while len(found) < MAX_SHIFTS_A_METRIC and (strong := self._strong_changes(scans)):
+            key = self._clearest(strong)
+            found.append(self._take(key, strong[key]))
+            self._allow_for(found[-1])
+            scans |= {k: self._scan(k) for k in scans if key is None or k in (key, None)}
+        return found
+
+    def _allow_for(self, shift: Shift) -> None:
+        self._strata = numbered(self._strata * (STAGES + 2) + shift.stages(self._runs))
+
+    def _strata_and_bursts(self) -> tuple[Integers, Integers, Mask]:
+        """A case that is played at several times is a stratum. The rest pool by scenario.
+
+        A burst is the runs of a case that were played together. The mask is of the pooled runs.
+        """
         runs = self._runs
         variants = int(runs["variant"].max()) + 1
-        cases = np.unique(runs["case"] * variants + runs["variant"], return_inverse=True)[1]
+        cases = numbered(runs["case"] * variants + runs["variant"])
         first, last = np.full(cases.max() + 1, 10 * BINS), np.full(cases.max() + 1, -10 * BINS)
         np.minimum.at(first, cases, self._bins)
         np.maximum.at(last, cases, self._bins)
-        pooled = (last - first <= 1)[cases]
+        pooled = (last - first <= ONE_OFF_BINS)[cases]
         if (
-            self._metric != "availability"
+            self._measure.metric != "availability"
             and runs["at"][-1] - runs["at"][0] < ONE_OFF_CASES_NEED_SECONDS
         ):
             pooled &= ~runs["named"]
-        return np.where(pooled, -1 - (runs["scenario"] * variants + runs["variant"]), cases)
+        strata = np.where(pooled, -1 - (runs["scenario"] * variants + runs["variant"]), cases)
+        played = np.where(pooled, first[cases], self._bins)
+        return numbered(strata), numbered(numbered(runs["case"]) * 2 * BINS + played), pooled
 
     def _rows(self, key: int | None) -> Integers:
-        return self._series[key][self._usable[self._series[key]]]
+        return self._members[key][self._usable[self._members[key]]]
 
-    def _scan(self, key: int | None) -> Span | None:
-        rows, binary = self._rows(key), self._metric != "latency"
-        return best_span(
-            self._values[rows],
-            self._strata[rows],
-            self._runs["case"][rows],
+    def _strata_of(self, key: int | None, rows: Integers) -> Integers:
+        """Under a daily cycle, a run is compared only with runs at the same time of day."""
+        strata = self._strata[rows]
+        return self._timeline.by_time_of_day(rows, strata) if key in self._cyclic else strata
+
+    def _scan(self, key: int | None) -> Scan | None:
+        rows, measure = self._rows(key), self._measure
+        if not len(rows):
+            return None
+        if self._timeline.repeats_daily(rows, measure.evened(rows), self._strata[rows]):
+            self._cyclic.add(key)
+        series = Series.of(
+            measure.values[rows],
+            self._strata_of(key, rows),
+            self._bursts[rows],
             self._bins[rows],
-            binary=binary,
+            binary=measure.is_rate,
+        )
+        if series is None:
+            return None
+        for scenario, ramp in self._ramps:
+            if key is None or scenario in (None, key):
+                # A little of its slope is left within each of its stages.
+                series = series.without(progress(series.bins, ramp.first_bin, ramp.last_bin)[None])
+        return Scan(
+            series,
+            rise_is_good=measure.is_rate,
+            cyclic=key in self._cyclic,
+            session_excess=self._session_excess,
         )
 
-    def _inside(self, span: Span, rows: Integers) -> Mask:
-        last = math.inf if span.last_bin is None else span.last_bin
-        return (self._bins[rows] >= span.first_bin) & (self._bins[rows] <= last)
+    def _strong_changes(self, scans: dict[int | None, Scan | None]) -> dict[int | None, Change]:
+        whole = scans[None]
+        least_noise = least_in_a_part(
+            whole.noise if whole else INDEPENDENT,
+            [scan.raw_noise for key, scan in scans.items() if scan and key is not None],
+        )
+        strong = {}
+        for key, scan in scans.items():
+            change = scan.strongest(INDEPENDENT if key is None else least_noise) if scan else None
+            # The whole counts as much as all the scenarios together.
+            rivals = 1 if key is None else len(self._members) - 1
+            if change and change.evidence > self._needed + math.log(rivals):
+                strong[key] = change
+        return strong
 
-    def _is_broad(self, span: Span) -> bool:
+    def _clearest(self, strong: dict[int | None, Change]) -> int | None:
+        """A change that most scenarios share is told once, for all."""
+        scenarios = [key for key in strong if key is not None]
+        if not scenarios:
+            return None
+        key = max(scenarios, key=lambda k: strong[k].evidence)
+        whole = strong.get(None)
+        if whole and (len(scenarios) > 1 or whole.evidence > strong[key].evidence):
+            return None if self._is_broad(whole) else key
+        return key
+
+    def _take(self, key: int | None, change: Change) -> Shift:
+        cyclic = key in self._cyclic
+        if change.shape is not Shape.RAMP:
+            return Shift(key, *self._take_edges(key, change), change.rises, cyclic=cyclic)
+        self._ramps.append((key, change))
+        rows = self._rows(key)
+        times = self._runs["at"][rows[self._inside(change, rows)]]
+        return Shift(key, float(times[0]), None, change.rises, float(times[-1]), cyclic)
+
+    def _inside(self, change: Change, rows: Integers) -> Mask:
+        last = math.inf if change.shape is Shape.STEP else change.last_bin
+        return (self._bins[rows] >= change.first_bin) & (self._bins[rows] <= last)
+
+    def _is_broad(self, change: Change) -> bool:
         """Whether it still shows without the half of the scenarios that show it most."""
         rows = self._rows(None)
         residual = residuals(
-            self._values[rows], self._strata[rows], ranked=self._metric == "latency"
-        )[0]
-        inside = self._inside(span, rows)
-        scenarios = np.unique(self._runs["scenario"][rows][inside], return_inverse=True)[1]
+            self._measure.values[rows],
+            self._strata_of(None, rows),
+            ranked=not self._measure.is_rate,
+        )
+        inside = self._inside(change, rows)
+        if change.shape is Shape.RAMP:
+            inside = self._bins[rows] >= (change.first_bin + change.last_bin) / 2
+        scenarios = numbered(self._runs["scenario"][rows][inside])
         sums, sizes = (
-            np.bincount(scenarios, residual[inside] * (1 if span.rises else -1)),
+            np.bincount(scenarios, residual[inside] * (1 if change.rises else -1)),
             np.bincount(scenarios),
         )
         weakest = np.argsort(sums / sizes)[: (len(sizes) + 1) // 2]
@@ -149,13 +198,15 @@ class _Search:
             sums[weakest].sum() / sizes[weakest].sum() > 0.25 * sums.sum() / sizes.sum()
         )
 
-    def _take(self, key: int | None, span: Span) -> _Shift:
+    def _take_edges(self, key: int | None, change: Change) -> tuple[float, float | None]:
         rows = self._rows(key)
-        inside, bins, times = self._inside(span, rows), self._bins[rows], self._runs["at"][rows]
-        values = np.log1p(self._values[rows]) if self._metric == "latency" else self._values[rows]
-        # Positive where a run looks more like those inside the span than those outside.
+        inside, bins, times = self._inside(change, rows), self._bins[rows], self._runs["at"][rows]
+        values = self._measure.evened(rows)
+        if not self._measure.is_rate:
+            values = residuals(values, self._strata_of(key, rows))
+        # Positive where a run looks more like those inside the change than those outside.
         likeness = (values - (values[inside].mean() + values[~inside].mean()) / 2) * (
-            1 if span.rises else -1
+            1 if change.rises else -1
         )
 
         def edge(at_bin: int, direction: int) -> float:
@@ -165,79 +216,24 @@ class _Search:
             cut = low + int(np.r_[0, np.cumsum(likeness[low:high] * direction)].argmin())
             return float(times[min(cut, len(times) - 1)])
 
-        at = edge(span.first_bin, 1)
-        until = None if span.last_bin is None else edge(span.last_bin + 1, -1)
+        at = edge(change.first_bin, 1)
+        until = None if change.shape is Shape.STEP else edge(change.last_bin + 1, -1)
         if until is not None and until <= at:
-            at, until = float(times[inside][0]), float(times[np.flatnonzero(inside)[-1] + 1])
-        shift = _Shift(key, at, until, span.rises)
-        self._strata = self._strata * 2 + shift.covers(self._runs)
-        return shift
+            return float(times[inside][0]), float(times[np.flatnonzero(inside)[-1] + 1])
+        return at, until
 
-    def _entry(self, shift: _Shift, shifts: list[_Shift], all_runs: Runs) -> dict[str, Any] | None:
-        def sides(runs: Runs) -> tuple[Mask, Mask]:
-            """Before it and within it, as far as the neighbouring shifts allow."""
-            within = shift.covers(runs)
-            before = shift.scope(runs) & (runs["at"] < shift.at)
-            for other in shifts:
-                if other is shift or (other.scenario not in (None, shift.scenario)):
-                    continue
-                covered = other.covers(runs)
-                narrowed = before & (
-                    covered if other.until is None and other.at < shift.at else ~covered
-                )
-                before = narrowed if narrowed.any() else before
-                within = (
-                    within & ~covered
-                    if other.at > shift.at and (within & ~covered).any()
-                    else within
-                )
-            return before, within
-
-        masks = sides(self._runs)
-        if not all(mask.any() for mask in masks):
-            return None
-        average = np.median if self._metric == "latency" else np.mean
-        before, after = (float(average(self._values[mask])) for mask in masks)
-        if (after > before) != shift.rises or not self._matters(shift, before, after):
-            return None
-        return {
-            "metric": self._metric,
-            "scenario_id": None if shift.scenario is None else str(shift.scenario),
-            "at": local_time(shift.at).isoformat(timespec="seconds"),
-            "until": local_time(shift.until).isoformat(timespec="seconds") if shift.until else None,
-            "before": before,
-            "after": after,
-            "patterns": self._grown(*(all_runs[mask] for mask in sides(all_runs))),
-        }
-
-    def _matters(self, shift: _Shift, before: float, after: float) -> bool:
-        low, high = sorted((before, after))
-        if self._metric == "latency":
-            least = LEAST_EPISODE_MS if shift.until else LEAST_LATENCY_MS
-            return high >= low * LEAST_LATENCY_FACTOR and high - low >= least
-        return high - low >= LEAST_RATE_CHANGE[self._metric]
-
-    def _grown(self, before: Runs, within: Runs) -> list[int]:
-        """The indexes of the patterns that account for most of the new failures."""
-        if self._metric == "latency":
+    def _take_streaks(self) -> list[Shift]:
+        rule, times = RULES.get(self._measure.metric), self._runs["at"]
+        if rule is None:
             return []
-        status = ERRORED if self._metric == "availability" else FAILED
-        size = int(max(before["pattern"].max(), within["pattern"].max())) + 1
-        earlier, later = (
-            np.bincount(r["pattern"][r["status"] == status], minlength=size) / len(r)
-            for r in (before, within)
-        )
-        growth = later - earlier
-        notable = [
-            int(i)
-            for i in np.argsort(-growth, kind="stable")[:3]
-            if growth[i] > 0.15 * growth.sum()
-        ]
-        return notable if growth.sum() > 0 else []
-
-
-def _bins(times: NDArray[np.float64]) -> Integers:
-    """Of equal width. A few stray times do not stretch them."""
-    low, high = np.percentile(times, [1, 99])
-    width = ((high - low) or (times[-1] - times[0])) / BINS
-    return np.clip(np.round((times - low) / width), -BINS // 8, BINS + BINS // 8).astype(np.int64)
+        taken = []
+        for streak in outlying_streaks(self._measure.values, self._strata, self._bursts, rule):
+            following = np.searchsorted(times, times[streak.stop - 1], "right")
+            # The scan tells of one that takes in either end of the campaign, as a step.
+            if times[streak.start] == times[0] or following == len(times):
+                continue
+            self._usable[streak] = False
+            scenarios = np.unique(self._runs["scenario"][streak]).tolist()
+            key = scenarios[0] if len(scenarios) == 1 and len(self._members) > 1 else None
+            taken.append(Shift(key, float(times[streak.start]), float(times[following]), False))
+        return taken
