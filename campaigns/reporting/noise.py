@@ -7,6 +7,7 @@ over windows of time then vary more, until the windows are longer than the sessi
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median_low
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from campaigns.reporting.series import NO_VARIANCE, Floats, Series
 # Below this, an estimate of the extra variance is mostly its own error.
 NOTABLE_FACTOR = 1.3
 # A longer window is believed when it shows this many standard errors more than a shorter one.
-NOTABLE_GROWTH = 1.8
+# One scenario needs more: there are many, and the whole speaks for each of them too.
+NOTABLE_GROWTH, NOTABLE_GROWTH_IN_A_PART = 1.8, 3.5
 FEWEST_WINDOWS = 8
 # Traffic that is more uneven than sessions of this many runs would make it has another cause.
 LARGEST_SESSION = 50
@@ -39,13 +41,14 @@ class Noise:
 INDEPENDENT = Noise()
 
 
-def measure_noise(series: Series) -> Noise:
+def measure_noise(series: Series, *, is_part: bool) -> Noise:
+    growth = NOTABLE_GROWTH_IN_A_PART if is_part else NOTABLE_GROWTH
     widths = [2**power for power in range(max(len(series) // FEWEST_WINDOWS, 1).bit_length())]
     found, factor = None, 1.0
     for width in widths:
         error = math.sqrt((4 * width / 3 + 2 / (3 * width)) / len(series))
         seen = _in_windows(series, width).factor
-        if seen > max(factor * (1 + NOTABLE_GROWTH * error), NOTABLE_FACTOR):
+        if seen > max(factor * (1 + growth * error), NOTABLE_FACTOR):
             found, factor = width, seen
     if found is None:
         return INDEPENDENT
@@ -66,9 +69,12 @@ def least_in_a_part(whole: Noise, parts: Sequence[Noise]) -> Noise:
     """
     if not parts:
         return INDEPENDENT
-    usual = sum(part.factor for part in parts) / len(parts)
+    usual = median_low(part.factor for part in parts)
     factor = min(max(usual, 1 + (whole.factor - 1) / len(parts)), whole.factor)
-    return Noise(factor, whole.freedom) if factor > NOTABLE_FACTOR else INDEPENDENT
+    if factor <= NOTABLE_FACTOR:
+        return INDEPENDENT
+    # Only what lies above 1 is an estimate.
+    return Noise(factor, whole.freedom * (factor / (factor - 1)) ** 2)
 
 
 def session_size(times: Floats) -> float:

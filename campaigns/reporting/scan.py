@@ -6,13 +6,14 @@ import numpy as np
 
 from campaigns.reporting.noise import INDEPENDENT, Noise, loudest, measure_noise
 from campaigns.reporting.series import Series
-from campaigns.reporting.shapes import Candidates, Shape, averaged, candidates, two_step_fits
+from campaigns.reporting.shapes import Candidates, Shape, candidates, two_step_fits
 
 # The evidence needed when there is one series. It grows with the log of their number.
 NEEDED_EVIDENCE = 4.5
 # Where several stories fit, the simplest wins, which is a step.
 HANDICAPS = {Shape.STEP: 0.0, Shape.EPISODE: 0.7, Shape.RAMP: 1.5}
-TWO_STEPS_HANDICAP = 2.0
+# How much better a ramp must fit than a sudden change, and two steps than a ramp.
+RAMP_LEAD, TWO_STEPS_LEAD = 2.5, 6.0
 # Of two days that differ for an hour, either could be the odd one. A short fault is the likelier
 # story, so a good episode counts for less, and so does a bad one that takes most of the time.
 UNLIKELY_EPISODE_WEIGHT = 0.8
@@ -35,10 +36,16 @@ class Change:
 
 class Scan:
     def __init__(
-        self, series: Series, *, rise_is_good: bool, cyclic: bool, session_excess: float
+        self,
+        series: Series,
+        *,
+        rise_is_good: bool,
+        cyclic: bool,
+        is_part: bool,
+        session_excess: float,
     ) -> None:
         """`session_excess` is the most that one session could add to a span's excess."""
-        self._series = series
+        self._series, self._is_part = series, is_part
         self._kinds = {kind.shape: kind for kind in candidates(series)}
         if episodes := self._kinds.get(Shape.EPISODE):
             unlikely = (episodes.excess > 0) == rise_is_good
@@ -46,7 +53,7 @@ class Scan:
                 unlikely |= episodes.end - episodes.start > MOST_OF_THE_TIME * len(series)
             weights = np.where(unlikely, UNLIKELY_EPISODE_WEIGHT, 1)
             self._kinds[Shape.EPISODE] = replace(episodes, fit=episodes.fit * weights)
-        self.raw_noise = measure_noise(series)
+        self.raw_noise = measure_noise(series, is_part=is_part)
         self.noise = self._noise_apart_from_changes(session_excess)
 
     def strongest(self, least_noise: Noise) -> Change | None:
@@ -63,17 +70,17 @@ class Scan:
         return Change(kind.shape, first_bin, last_bin, evidence, bool(kind.excess[best] > 0))
 
     def _is_gradual(self, rival: Candidates, noise: Noise) -> bool:
-        """Whether a ramp fits better than the best sudden change, and than any two steps."""
+        """Whether a ramp fits clearly better than the rival, and about as well as any two steps."""
         if not {Shape.RAMP, Shape.STEP} <= self._kinds.keys():
             return False
-        ramp, sudden = (
-            averaged(kind.normal_fit() / noise.factor) - HANDICAPS[kind.shape]
-            for kind in (self._kinds[Shape.RAMP], rival)
-        )
-        if ramp <= sudden:
+        ramps = self._kinds[Shape.RAMP]
+        fits = ramps.normal_fit()
+        # The ramp from end to end was not chosen to suit the data, so it needs no lead.
+        leads = np.where(ramps.end - ramps.start == len(self._series), 0, RAMP_LEAD)
+        if (fits - leads * noise.factor).max() <= rival.normal_fit().max():
             return False
         pairs = two_step_fits(self._series, self._kinds[Shape.STEP])
-        return len(pairs) > 0 and ramp > averaged(pairs / noise.factor) - TWO_STEPS_HANDICAP
+        return len(pairs) > 0 and bool(pairs.max() - fits.max() <= TWO_STEPS_LEAD * noise.factor)
 
     def _noise_apart_from_changes(self, session_excess: float) -> Noise:
         """Real changes would pass for noise, and hide themselves and each other.
@@ -94,7 +101,7 @@ class Scan:
             if _evidence(kind, INDEPENDENT) < needed:
                 break
             series = series.without(kind.outline(series))
-            noise = measure_noise(series)
+            noise = measure_noise(series, is_part=self._is_part)
             if _evidence(kind, noise) > needed:
                 believed = noise
             needed += DOUBT_A_CHANGE

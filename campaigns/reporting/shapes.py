@@ -44,7 +44,9 @@ class Candidates:
     fit: Floats
 
     def evidence(self, noise: Noise) -> float:
-        return averaged(noise.discount(self.fit))
+        """The log of the mean likelihood ratio, so that trying many is no advantage."""
+        fits = noise.discount(self.fit)
+        return float(fits.max() + np.log(np.exp(fits - fits.max()).mean()))
 
     def best_excess(self) -> float:
         return abs(float(self.excess[self.fit.argmax()]))
@@ -74,11 +76,6 @@ class Candidates:
         if end - start <= SHORT_EPISODE * len(series):
             singly |= inside
         return np.vstack([inside, np.eye(len(series))[singly]])
-
-
-def averaged(fits: Floats) -> float:
-    """The log of the mean likelihood ratio, so that trying many candidates is no advantage."""
-    return float(fits.max() + np.log(np.exp(fits - fits.max()).mean()))
 
 
 def progress(times: Floats | Integers, start: float, end: float) -> Floats:

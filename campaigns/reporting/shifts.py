@@ -135,6 +135,7 @@ class _Search:
             series,
             rise_is_good=measure.is_rate,
             cyclic=key in self._cyclic,
+            is_part=key is not None,
             session_excess=self._session_excess,
         )
 
