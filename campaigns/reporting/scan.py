@@ -45,7 +45,7 @@ class Scan:
         session_excess: float,
     ) -> None:
         """`session_excess` is the most that one session could add to a span's excess."""
-        self._series, self._is_part = series, is_part
+        self._series, self._cyclic, self._is_part = series, cyclic, is_part
         self._kinds = {kind.shape: kind for kind in candidates(series)}
         if episodes := self._kinds.get(Shape.EPISODE):
             unlikely = (episodes.excess > 0) == rise_is_good
@@ -97,7 +97,9 @@ class Scan:
             beyond_a_session = [kind for kind in kinds if kind.best_excess() > session_excess]
             if not beyond_a_session:
                 break
-            kind = max(beyond_a_session, key=lambda kind: _evidence(kind, Noise(noise.factor)))
+            # Under a cycle an episode is mirrored on the other days, which swells the noise.
+            assumed = INDEPENDENT if self._cyclic else Noise(noise.factor)
+            kind = max(beyond_a_session, key=lambda kind: _evidence(kind, assumed))
             if _evidence(kind, INDEPENDENT) < needed:
                 break
             series = series.without(kind.outline(series))
