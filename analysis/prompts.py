@@ -224,7 +224,7 @@ def _shift(facts: Facts, shift: dict[str, Any], shown_patterns: Container[str]) 
     return {
         "metric": "median_latency_ms" if shift["metric"] == "latency" else shift["metric"],
         "in": shorten(facts.scenario_names.get(shift["scenario_id"], "all scenarios"), NAME_LENGTH),
-        "from": clock(facts.report, shift["at"]),
+        "from": "about " * shift["gradual"] + clock(facts.report, shift["at"]),
         "until": clock(facts.report, shift["until"]) if shift["until"] else "the end",
         "before": _rounded(shift["before"]),
         "after": _rounded(shift["after"]),

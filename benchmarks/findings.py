@@ -1,17 +1,15 @@
-"""Plants faults, and measures how many are found.
+"""Plants kinds of failure, and measures how many are found.
 
 python -m benchmarks.findings
 """
 
-from datetime import datetime
 from statistics import fmean
 from typing import Any
 
 from benchmarks import planting
 from benchmarks.harness import scratch_home, set_up_django
 
-SEEDS, DAYS = 10, 400
-FAULTS = {"drop": ("pass_rate", "0"), "latency": ("latency", "0"), "outage": ("availability", None)}
+SEEDS = 10
 
 
 def planted_campaign(
@@ -75,26 +73,7 @@ def patterns_and_prompts() -> None:
     print("  * held out from tuning")
 
 
-def shifts() -> None:
-    from campaigns.reporting.shifts import find_shifts
-
-    print(f"Shifts, in {DAYS} days each")
-    for fault in (*FAULTS, "", "mix", "bursts"):
-        dated = other = 0
-        for seed in range(DAYS):
-            runs, began = planting.planted_day(seed, fault)
-            found = find_shifts(runs)
-            right = [s for s in found if (s["metric"], s["scenario_id"]) == FAULTS.get(fault)]
-            dated += any(
-                abs(datetime.fromisoformat(s["at"]).timestamp() - began) <= 5400 for s in right
-            )
-            other += len(found) > bool(right)
-        hits = f"found and dated {dated / DAYS:.1%}, " if fault in FAULTS else ""
-        print(f"  {fault or 'steady':<8}{hits}false alarms {other / DAYS:.1%}")
-
-
 if __name__ == "__main__":
     with scratch_home():
         set_up_django()
         patterns_and_prompts()
-        shifts()

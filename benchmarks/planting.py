@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 
 WORDINGS = Path(__file__).with_name("wordings")
@@ -53,48 +52,6 @@ def b_cubed(truth: Sequence[object], found: Sequence[object]) -> tuple[float, fl
     precision = sum(count**2 / groups[group] for (_kind, group), count in both.items())
     recall = sum(count**2 / kinds[kind] for (kind, _group), count in both.items())
     return precision / len(truth), recall / len(truth)
-
-
-def planted_day(seed: int, fault: str = "") -> tuple[Any, float]:
-    """2,400 runs of cases that differ in difficulty and speed, and the time that `fault` began.
-
-    Faults are "drop", "latency" and "outage". "mix" and "bursts" are steady days that mislead.
-    """
-    from campaigns.reporting import metrics
-
-    chance, size = np.random.default_rng(seed), 2400
-    began = MIDNIGHT + chance.uniform(0.25, 0.75) * DAY
-    times = np.sort(MIDNIGHT + chance.uniform(0, DAY, size))
-    odds, speed = chance.beta(6, 0.8, 48), chance.lognormal(6.5, 0.4, 48)
-    cases = chance.integers(0, 48, size)
-    if fault == "mix":  # Later on, mostly the hard and slow cases are played.
-        odds, speed = (
-            np.where(np.arange(48) % 3 == 0, 0.4, odds),
-            np.where(np.arange(48) % 3 == 0, 3000, speed),
-        )
-        cases = np.where((times > began) & (chance.random(size) < 0.7), cases // 3 * 3 % 24, cases)
-    luck, jitter, down = (
-        chance.random(size),
-        chance.lognormal(0, 0.35, size),
-        chance.random(size) < 0.01,
-    )
-    if fault == "bursts":  # Four repeats at a time, which share their fate.
-        times, cases, luck, jitter, down = (
-            np.repeat(a[::4], 4) for a in (times, cases, luck, jitter, down)
-        )
-    hit = (cases // 6 == 0) & (times >= began)
-    if fault == "outage":
-        down |= (times >= began) & (times < began + 2400)
-
-    runs = np.zeros(size, metrics.RUN_FIELDS)
-    runs["scenario"], runs["case"], runs["named"], runs["at"] = cases // 6, cases, True, times
-    # Scaled, so that the scenario's pass rate falls by 35 points however hard its cases are.
-    passing = odds[cases] * np.where(hit & (fault == "drop"), 1 - 0.35 / odds[:6].mean(), 1)
-    runs["status"] = np.where(
-        down, metrics.ERRORED, np.where(luck < passing, metrics.PASSED, metrics.FAILED)
-    )
-    runs["latency_ms"] = speed[cases] * jitter * np.where(hit & (fault == "latency"), 2, 1)
-    return runs, began
 
 
 def day_of_runs(count: int, seed: int = 0, scenarios: int = SCENARIOS) -> Iterator[dict[str, Any]]:

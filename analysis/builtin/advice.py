@@ -12,6 +12,10 @@ FOR_A_SHIFT = gettext_lazy(
     "Find out what changed just before: a release, the prompt, the knowledge base or an "
     "upstream service. Rolling that back is the quickest fix."
 )
+FOR_A_DRIFT = gettext_lazy(
+    "No single change need be the cause. Look for what grows or ages: the load, the history that "
+    "is sent, the knowledge base, or what users ask."
+)
 
 ADVICE = {
     FailureKind.MISSING_CALL: gettext_lazy(

@@ -8,7 +8,7 @@ from django.utils.translation import pgettext
 
 from analysis.answers import SEVERITIES
 from analysis.builtin import prose
-from analysis.builtin.advice import ADVICE, FOR_A_SHIFT, FOR_CRITICAL
+from analysis.builtin.advice import ADVICE, FOR_A_DRIFT, FOR_A_SHIFT, FOR_CRITICAL
 from analysis.facts import Example, Facts, failures, in_turns, load_examples
 from analysis.outcome import Outcome
 from analysis.problems import Problem, coverage
@@ -171,7 +171,10 @@ def _suggestions(facts: Facts, patterns: list[dict[str, Any]]) -> list[str]:
     ]:
         suggestions.append(
             prose.paragraph(
-                [pgettext("sentence", "%s.") % shift_text(facts.report, shift), str(FOR_A_SHIFT)]
+                [
+                    pgettext("sentence", "%s.") % shift_text(facts.report, shift),
+                    str(FOR_A_DRIFT if shift["gradual"] else FOR_A_SHIFT),
+                ]
             )
         )
     by_kind: dict[str, list[dict[str, Any]]] = {}
