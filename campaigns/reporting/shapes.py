@@ -145,9 +145,8 @@ def _ramps(series: Series) -> Candidates:
         lines @ series.excess, lines @ series.covariance @ lines.T, second, first
     )
     usable = variance > NO_VARIANCE * len(bins) ** 2
-    start, end, excess, variance = (
-        array[usable] for array in (knots[first], knots[second] + 1, excess, variance)
-    )
+    start, end = knots[first][usable], knots[second][usable] + 1
+    excess, variance = excess[usable], variance[usable]
     height = bins[end - 1] - bins[start]
     excess, variance = excess / height, variance / height**2
     return Candidates(Shape.RAMP, start, end, excess, variance, excess**2 / (2 * variance))
