@@ -58,7 +58,7 @@ def split_turns(messages: Sequence[Message]) -> list[Exchange]:
 
 def _without_thinking(message: Message, turn: Exchange) -> Message:
     """Moves the message's thinking to the turn."""
-    said, thought = split_thinking(content := message.get("content") or "")
+    said, thought, _is_cut = split_thinking(content := message.get("content") or "")
     if said is content and "reasoning_content" not in message:
         return message
     thoughts = (turn.thinking, message.get("reasoning_content"), thought)

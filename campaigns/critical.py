@@ -5,16 +5,24 @@ from typing import Any
 
 from campaigns.vocabulary import Critical, RunStatus
 
+_AS_A_RESULT: dict[str, bool] = {RunStatus.PASSED: True, RunStatus.FAILED: False}
+
 
 def critical_outcome(
-    declared: object, status: str, checks: Iterable[Mapping[str, Any]] | None
+    declared: object,
+    status: str,
+    checks: Iterable[Mapping[str, Any]] | None,
+    *,
+    overruled: object = None,
 ) -> Critical | None:
     """Its critical checks decide. In a critical run that marks none, the run's status does."""
     results = [check["passed"] for check in checks or () if check.get("critical")]
     if not (declared or results):
         return None
-    if status == RunStatus.PASSED:
+    if overruled and status == RunStatus.PASSED:
         return Critical.HELD
-    if False in results or (not results and status == RunStatus.FAILED):
+    results = results or [_AS_A_RESULT.get(status)]
+    if False in results:
         return Critical.BROKEN
-    return Critical.HELD if results and all(results) else Critical.UNPROVEN
+    was_played = status not in (RunStatus.ERRORED, RunStatus.CANCELLED)
+    return Critical.HELD if was_played and all(results) else Critical.UNPROVEN

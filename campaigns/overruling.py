@@ -55,5 +55,5 @@ def restore_verdict(run: Run) -> None:
 def _save(run: Run) -> None:
     mark_out_of_date(run.campaign)
     run.pattern_id = None
-    run.critical = critical_outcome(run.critical, run.status, run.checks)
+    run.critical = critical_outcome(run.critical, run.status, run.checks, overruled=run.overruled)
     run.save(update_fields=[*_VERDICT, "overruled", "pattern_id", "critical"])

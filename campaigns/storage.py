@@ -68,7 +68,9 @@ class RunWriter:
 
     def _run_row(self, number: int, record: RunRecord) -> tuple[Any, ...]:
         failure, checks = record.failure, [check.as_data() for check in record.checks]
-        critical = critical_outcome(record.critical, record.status, checks)
+        critical = critical_outcome(
+            record.critical, record.status, checks, overruled=record.overruled
+        )
         return (
             self._campaign.pk,
             self._scenario_id(record),

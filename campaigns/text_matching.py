@@ -23,12 +23,22 @@ PLAIN_FORMS = {
 INVISIBLE = re.compile(f"[{_INVISIBLE}]")
 _UNPLAIN = re.compile(f"[{_INVISIBLE}{''.join(PLAIN_FORMS)}]")
 _VISIBLE = re.compile(rf"[^\s{_INVISIBLE}]")
+_MARKUP = re.compile(r"\\u([0-9a-fA-F]{4})|(?<![*])\*\*(?![*])|`")
 # Normalising holds the interpreter, so a long text goes piece by piece, and others run between.
 _PIECES = re.compile(".{1,2000}[\u0300-\u036f\u3099\u309a\uff9e\uff9f]{0,30}", re.DOTALL)
 
 
 def has_visible_text(text: str) -> bool:
     return bool(_VISIBLE.search(text))
+
+
+def has_markup(text: str) -> bool:
+    return "**" in text or "`" in text or "\\u" in text
+
+
+def rendered(text: str) -> str:
+    """Without Markdown's bold and code marks, and with JSON's escapes spelled out."""
+    return _MARKUP.sub(lambda match: chr(int(match[1], 16)) if match[1] else "", text)
 
 
 def plain(text: str) -> str:

@@ -102,7 +102,8 @@ def _first_difference(path: str, expected: Any, actual: Any) -> tuple[str, Any, 
     elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
         inner = (_first_difference(f"{path}[{i}]", v, actual[i]) for i, v in enumerate(expected))
     else:
-        return None if expected == actual else (path, expected, actual)
+        is_equal = expected == actual and isinstance(expected, bool) == isinstance(actual, bool)
+        return None if is_equal else (path, expected, actual)
     return next(filter(None, inner), None)
 
 

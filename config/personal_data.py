@@ -3,9 +3,9 @@
 import json
 import re
 import unicodedata
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -16,28 +16,35 @@ LONGEST_VALUE = 150
 # Models sometimes change or drop the brackets.
 _PLACEHOLDER = re.compile(rf"[\[【]?((?:{'|'.join(KINDS)})(?:_\d+)+)[\]】]?")
 _MAY_HOLD_ANY = re.compile(r"\d\d|[@＠]")
-# JSON escapes, at any depth of nesting, and characters that people use in place of ASCII ones.
+# JSON escapes at any depth of nesting, Markdown, and characters used in place of ASCII ones.
 _DISGUISE = re.compile(
-    r"(?<!\\)\\+(?:u([0-9a-fA-F]{4})|[nrt])|%(40|2[bB]|20)"
+    r"(?<!\\)\\+(?:u([0-9a-fA-F]{4})|[nrt]|([_.+@()-]))|%(40|2[bB]|20)|(?<![*])\*\*(?![*])"
     r"|[\uff01-\uff5e\u00a0\u2009\u202f\u3000\u2010-\u2015\u2212\u200b-\u200f\u2060\ufeff]"
 )
+_LATIN, _HAN = r"A-Za-z0-9\u00c0-\u024f", r"\u4e00-\u9fff"
 _PERSONAL = re.compile(
-    r"""(?P<EMAIL>(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]{1,64}
-                  @(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24})
+    rf"""(?P<EMAIL>(?:(?<![{_LATIN}._%+-])[{_LATIN}._%+-]{{1,64}} | [{_HAN}]{{1,3}})@
+                   (?:(?:[{_LATIN}-]{{1,63}}\.){{1,8}}[A-Za-z]{{2,24}}
+                      | [{_HAN}]{{1,10}}\.(?:中国|公司|网络|com|cn)))"""
+    r"""
       | (?=[\d(+])(?<!\d)(?<!(?<!\d)0\.)(?:
-            (?P<ID_CARD>\d{6}[ -]?(?:1[89]|20)\d\d[01]\d[0-3]\d[ -]?\d{3}[\dXx]
-                        (?!\d))
-          | (?P<MOBILE>(?:(?:\(?\+|00)?86\)?[ -]?)?1[3-9]\d[ .-]?\d{4}[ .-]?\d{4})
+            (?P<ID_CARD>(?:\d[ -]?){6}(?:1[ -]?[89]|2[ -]?0)(?:[ -]?\d){2}[ -]?[01][ -]?\d
+                        [ -]?[0-3](?:[ -]?\d){4}[ -]?[\dXx]
+                      | [1-8]\d{7}(?:0[1-9]|1[0-2])[0-3]\d{4})      # the old form, of 15 digits
+          | (?P<MOBILE>(?:(?:\(?\+|00)?86\)?[ -]?)?1[3-9]\d
+                       [ .-]{0,3}(?:\d{4}[ .-]{0,3}\d{4}|\d{3}[ -]\d{5}))
           | (?P<PHONE>
-                (?<!\d-)(?:\+1[ .-]?|1[ -])?(?![48]00)              # North American, no hotlines
-                (?:\([2-9]\d\d\)[ -]?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}(?![ .-]\d{4})
-              | (?:\(?\+[1-9]|00[1-9]\d{0,2}(?=[ -]))               # with a country code
+                \+1(?:[ .()-]{0,3}\d){10}
+              | (?<!\d-)(?:1[ -])?(?![48]00)                        # North American, no hotlines
+                (?:\([2-9]\d\d\)[ -]?\d{3}[ .-]?|[2-9]\d\d[ .-]\d{3}[ .-])\d{4}(?![ .-]\d{4})
+              | (?:\(?\+[2-9]|00[1-9]\d{0,2}(?=[ -]))               # with a country code
                 (?:[ .()-]{0,3}\d){7,14}(?<![ ]\d)(?<!\d{3}[ ]\d\d)  # but not the 24 of "24 hours"
-              | (?<!\d[ -])(?:\(0[1-9]\d{0,3}\)[ -]?|0[1-9]\d{0,3}[ -])  # with an area code
-                \d{3,4}[ -]?\d{3,4}(?![ -]\d{4})
-              | 0[1-9](?:[ .]\d\d){4})
+              | (?<!\d-)(?:\(0[1-9]\d{0,3}\)[ -]?|0[1-9]\d{0,3}[ -])   # with an area code
+                \d{3,4}[ -]?\d{3,4}(?![ -]\d{4}(?![\d-]))
+              | (?<![A-Za-z])0[1-9]\d{9,10} | 0[1-9](?:[ .]\d\d){4})
           | (?P<BANK_CARD>\d{15,19} | \d{4}(?:[ -]\d{4}){3}(?:[ -]\d{1,3})?
                           | \d{4}[ -]\d{6}[ -]\d{5} | \d{6}[ ]\d{13})
+          | (?P<DIGITS>\d{7,14})
         )(?!\d)""",
     re.VERBOSE | re.ASCII,
 )
@@ -56,19 +63,24 @@ class Found(NamedTuple):
         if self.kind == "EMAIL":
             return self.value.lower()
         digits = re.sub(r"[^\dX]", "", self.value.upper())
-        if self.kind == "PHONE":
+        if self.kind in ("PHONE", "DIGITS"):
             return re.sub(r"^(?:00)?(?:1(?=\d{10}$)|86)?0*", "", digits)
         return digits[-11:] if self.kind == "MOBILE" else digits
 
 
-def personal_values(text: str) -> Iterator[Found]:
+def personal_values(text: str, known: Container[str] = ()) -> Iterator[Found]:
+    """Bare digits are a phone number only if they spell one that is `known` by its identity."""
     if not _MAY_HOLD_ANY.search(text):
         return
-    plain, places, growths = _undisguised(text)
+    plain, gaps, growths = _undisguised(text)
     for match in _PERSONAL.finditer(plain):
-        if match.lastgroup != "BANK_CARD" or _is_card(match):
-            start, end = (edge + growths[bisect_left(places, edge)] for edge in match.span())
-            yield Found(start, end, match.lastgroup or "", match[0])
+        start = match.start() + growths[bisect_right(gaps, (match.start(), 0))]
+        end = match.end() + growths[bisect_left(gaps, (match.end(), 0))]
+        found = Found(start, end, match.lastgroup or "", match[0])
+        if found.kind == "DIGITS" and not (known and found.identity in known):
+            continue
+        if found.kind != "BANK_CARD" or _is_card(match):
+            yield found
 
 
 def outside_values(text: str, position: int, *, forwards: bool = False) -> int:
@@ -107,7 +119,9 @@ class Masks:
         """Throughout a JSON value."""
         # Text that already looks like a placeholder must not come to mean a real value.
         self._taken.update(_PLACEHOLDER.findall(str(value)))
-        return self._hidden(value)
+        hidden = self._hidden(value)
+        # Bare digits may have come before the spelling that showed them to be a phone number.
+        return self._hidden(value) if self._counts["PHONE"] else hidden
 
     def restore(self, value: Any) -> Any:
         """Throughout a JSON value. No value needs escaping, so JSON text stays valid too."""
@@ -132,7 +146,7 @@ class Masks:
         return value
 
     def _hidden_text(self, text: str) -> str:
-        if not (values := list(personal_values(text))):
+        if not (values := list(personal_values(text, self._names))):
             return text
         if text.startswith(("{", "[")):  # By its values, so that it stays valid JSON.
             with suppress(ValueError, RecursionError):
@@ -160,25 +174,29 @@ def _without_loss(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return value
 
 
-def _undisguised(text: str) -> tuple[str, list[int], list[int]]:
-    """The plain text, the places in it that were longer, and by how much in all up to each."""
-    places, growths = list[int](), [0]
+def _undisguised(text: str) -> tuple[str, list[tuple[int, int]], list[int]]:
+    """The plain text, where it is shorter (a place and a length), and by how much up to each."""
+    gaps, growths = list[tuple[int, int]](), [0]
 
     def plain(match: re.Match[str]) -> str:
-        code = match[1] or match[2]
-        character = chr(int(code, 16)) if code else "\n" if len(match[0]) > 1 else match[0]
-        category = unicodedata.category(character)
-        if category == "Cf":
-            character = ""
-        elif category == "Pd" or character == "\u2212":
-            character = "-"
-        character = unicodedata.normalize("NFKC", character)[:1]
+        character = _meant(match)
         if growth := len(match[0]) - len(character):
-            places.append(match.start() - growths[-1])
+            gaps.append((match.start() - growths[-1], len(character)))
             growths.append(growths[-1] + growth)
         return character
 
-    return _DISGUISE.sub(plain, text), places, growths
+    return _DISGUISE.sub(plain, text), gaps, growths
+
+
+def _meant(match: re.Match[str]) -> str:
+    if match[0] == "**":  # Bold, in Markdown.
+        return ""
+    code = match[1] or match[3]
+    character = chr(int(code, 16)) if code else match[2] or ("\n" if match[0][1:] else match[0])
+    category = unicodedata.category(character)
+    if category == "Pd" or character == "\u2212":
+        return "-"
+    return "" if category == "Cf" else unicodedata.normalize("NFKC", character)[:1]
 
 
 def _is_card(match: re.Match[str]) -> bool:

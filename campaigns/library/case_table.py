@@ -5,7 +5,7 @@ from typing import IO, Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.importing.flat.columns import BLANKS, TRUTHS, word
+from campaigns.importing.flat import columns
 from campaigns.importing.source import at_line
 from campaigns.importing.tables import SHEET_COLUMN, plain_header, read_table
 from campaigns.specs.base import SpecFault
@@ -25,7 +25,7 @@ HEADERS = {
     "regex": "regex 正则 正则表达式",
     "tool_called": "toolcalled 调用工具 应调用工具",
     "tool_not_called": "toolnotcalled 不调用工具 不应调用工具 不得调用工具 禁止调用 禁止调用工具",
-    "critical": "critical 关键 是否关键 关键用例 是否关键用例 红线 是否红线 一票否决",
+    "critical": columns.HEADERS["critical"],
     "max_latency_ms": "maxlatencyms 最大时延 最大时延ms",
     "judge": "judge rubric 评分标准 判卷标准 评判标准",
     "reference": "reference expected expectedoutput answer 参考答案 标准答案 答案 "
@@ -93,12 +93,9 @@ def _field(header: str) -> str | None:
 
 
 def _is_critical(cell: str) -> bool:
-    text = word(cell)
-    if text in BLANKS or text in TRUTHS:
-        return TRUTHS.get(text, False)
-    if text in ("critical", "关键", "红线", "✓", "✔", "√", "✅"):
-        return True
-    raise SpecFault(("critical",), _("Write yes or no, or leave the cell empty."))
+    if (critical := columns.says_critical(cell)) is None:
+        raise SpecFault(("critical",), _("Write yes or no, or leave the cell empty."))
+    return critical
 
 
 def _scenario(name: str, cases: list[_Case]) -> ScenarioSpec:

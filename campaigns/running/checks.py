@@ -83,6 +83,7 @@ def _applied_in_thread(check: CheckSpec, answers: Answers) -> Miss | None:
     if RULES[check.kind] in (_contains, _not_contains, _equals):
         for answer in answers:  # Before the clock starts: the reply's size cap bounds this.
             answer.folded_text()
+            answer.as_rendered().folded_text()
     with in_analysis_language():
         return _applied(check, answers, CHECK_SECONDS)
 
@@ -99,6 +100,7 @@ def _applied(check: CheckSpec, answers: Answers, seconds: float) -> Miss | None:
 
 def _has(answer: Answer, text: str, clock: Clock) -> bool:
     clock.left()
+    text = text.strip("\r\n") or text  # A YAML block ends with a line break.
     # A check may be about an invisible character itself.
     return wanted in answer.folded_text() if (wanted := folded(text)) else text in answer.text
 
@@ -114,7 +116,7 @@ def _contains(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
 
 def _not_contains(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
     for index, answer in enumerate(answers):
-        if _has(answer, check.value, clock):
+        if _has(answer, check.value, clock) or _has(answer.as_rendered(), check.value, clock):
             return Miss(
                 FailureKind.WRONG_ANSWER, _("The reply contains “%s”.") % check.value, index
             )
@@ -156,6 +158,7 @@ def _tool_called(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | Non
     wanted, calls = Call(check.value, check.arguments or {}), _calls(check, answers, clock)
     if any(not differing_arguments(wanted, call) for call in calls):
         return None
+    _require_names(answers)
     if not calls:
         return Miss(FailureKind.MISSING_CALL, _("Did not call %s") % check.value)
     if UNKNOWN_ARGUMENTS in calls.values():
@@ -173,6 +176,7 @@ def _tool_not_called(check: CheckSpec, answers: Answers, clock: Clock) -> Miss |
     for call in calls:
         if not differing_arguments(banned, Call(call.tool, _loosely(call.arguments))):
             return Miss(FailureKind.UNEXPECTED_CALL, str(compare_calls([], [call])[0]), call.turn)
+    _require_names(answers)
     if any(not call.arguments and text.strip("{} \n") for call, text in calls.items()):
         raise _unreadable_arguments(check)
     return None
@@ -185,11 +189,16 @@ def _loosely(value: Any) -> Any:
     if isinstance(value, list):
         return [_loosely(item) for item in value]
     if not isinstance(value, str):
-        return value
+        return int(value) if isinstance(value, bool) else value
     with suppress(ValueError):
-        if isinstance(typed := json.loads(value), int | float):
-            return typed
+        if isinstance(typed := json.loads(value.lower()), int | float):
+            return _loosely(typed)
     return folded(value).strip()
+
+
+def _require_names(answers: Answers) -> None:
+    if not all(call["name"] for answer in answers for call in answer.calls):
+        raise NoVerdict(_("A tool was called, and its name could not be read."))
 
 
 def _unreadable_arguments(check: CheckSpec) -> NoVerdict:
@@ -214,7 +223,7 @@ def _calls(check: CheckSpec, answers: Answers, clock: Clock) -> dict[Call, str]:
         Call(check.value, parse_arguments(call["arguments"]), turn=index): call["arguments"]
         for index, answer in enumerate(answers)
         for call in answer.calls
-        if call["name"] == check.value and clock.left()
+        if check.value in (call["name"], answer.aliases.get(call["name"])) and clock.left()
     }
 
 

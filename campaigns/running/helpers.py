@@ -1,7 +1,7 @@
 """The models that help to play a case: the judge, and the simulated user."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -75,7 +75,7 @@ class Helpers:
         }
         schema = object_of(reason=text_up_to(300), passed={"type": "boolean"})
         try:
-            verdict = await self.ask(model, "judge", evidence, _Verdict, schema)
+            verdict = await self.ask(model, "judge", evidence, _Verdict, schema, lambda v: v.passed)
         except HelperFailure as failure:
             reason = _("The judge gave no verdict. %s") % failure
             return check.model_copy(update={"passed": None, "reason": reason})
@@ -90,7 +90,7 @@ class Helpers:
         evidence = {"persona": user.persona, "goal": user.goal, "conversation": history}
         schema = object_of(message={"type": "string", "maxLength": 400}, done={"type": "boolean"})
         said = await self.ask(model, "user", evidence, _Utterance, schema)
-        if history and (said.done or not said.message.strip()):
+        if history and said.done:
             return None
         if not said.message.strip():
             raise HelperFailure(_("The model's answer was empty. Retry, or choose another model."))
@@ -103,6 +103,7 @@ class Helpers:
         evidence: dict[str, Any],
         shape: type[Shape],
         schema: dict[str, Any],
+        must_be_last: Callable[[Shape], bool] = lambda answer: False,
     ) -> Shape:
         if model["id"] not in self._configs:
             self.is_broken = True
@@ -114,7 +115,9 @@ class Helpers:
         ]
         try:
             gateway = self._gateway(model["id"])
-            return await gateway.ask_json(messages, shape=shape, schema=schema, usage=Usage())
+            return await gateway.ask_json(
+                messages, shape=shape, schema=schema, usage=Usage(), must_be_last=must_be_last
+            )
         except ModelFailure as failure:
             self.is_broken = failure.kind not in DATA_FAULTS
             raise HelperFailure(str(failure)) from failure

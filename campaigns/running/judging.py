@@ -1,11 +1,11 @@
 """Judging a finished campaign's unscored runs, without calling the target."""
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from campaigns.models import Campaign, Judging, Turn
-from campaigns.vocabulary import RunStatus
+from campaigns.models import Campaign, Judging, Run, Turn
+from campaigns.vocabulary import Critical, RunStatus
 from config.errors import Refusal
 from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
@@ -37,18 +37,26 @@ def is_being_judged(campaign: Campaign) -> bool:
 
 def count_calls(campaign: Campaign, *, with_rubric: bool) -> int:
     """A call for each judge check with no verdict, or for each other run that the rubric covers."""
-    unscored = campaign.runs.filter(status=RunStatus.UNSCORED, overruled__isnull=True)
     said = Turn.objects.filter(run=OuterRef("pk"))
-    rows = unscored.filter(Exists(said)).values_list("checks", flat=True)
+    rows = undecided_runs(campaign).filter(Exists(said)).values_list("status", "checks")
     return sum(
-        len(open_judge_checks(checks)) or (with_rubric and takes_a_rubric(campaign, checks))
-        for checks in rows.iterator()
+        len(open_judge_checks(checks)) or (with_rubric and takes_a_rubric(campaign, status, checks))
+        for status, checks in rows.iterator()
     )
 
 
-def takes_a_rubric(campaign: Campaign, checks: list[dict[str, object]] | None) -> bool:
+def undecided_runs(campaign: Campaign) -> QuerySet[Run]:
+    """A run that failed another check may still owe the verdict of a critical one."""
+    owing = Q(status=RunStatus.FAILED, critical=Critical.UNPROVEN)
+    return campaign.runs.filter(Q(status=RunStatus.UNSCORED) | owing, overruled__isnull=True)
+
+
+def takes_a_rubric(campaign: Campaign, status: str, checks: list[dict[str, object]] | None) -> bool:
     """A rubric stands in for another tool's grader, and never for a rule that had no verdict."""
-    return campaign.source in GRADED_ELSEWHERE or all(c["passed"] is not None for c in checks or ())
+    has_open_rule = any(check["passed"] is None for check in checks or ())
+    return status == RunStatus.UNSCORED and (
+        campaign.source in GRADED_ELSEWHERE or not has_open_rule
+    )
 
 
 def open_judge_checks(checks: list[dict[str, object]] | None) -> list[int]:

@@ -9,9 +9,9 @@ from campaigns.models.run import in_batches
 from campaigns.records import CheckResult
 from campaigns.reporting.keeping import mark_out_of_date
 from campaigns.running.helpers import Helpers, Snapshot
-from campaigns.running.judging import open_judge_checks, takes_a_rubric
+from campaigns.running.judging import open_judge_checks, takes_a_rubric, undecided_runs
 from campaigns.running.verdict import verdict
-from campaigns.vocabulary import RunStatus
+from campaigns.vocabulary import Critical, RunStatus
 from config.jobs.lease import Lease
 from config.text import one_line, shorten
 
@@ -24,9 +24,7 @@ def judge_unscored(lease: Lease) -> None:
     campaign = judging.campaign
     judges = {s.pk: judging.model or s.bound_models.get("judge") for s in campaign.scenarios.all()}
     helpers = Helpers(filter(None, judges.values()))
-    runs = campaign.runs.filter(
-        status=RunStatus.UNSCORED, overruled__isnull=True, number__gt=judging.reached
-    )
+    runs = undecided_runs(campaign).filter(number__gt=judging.reached)
 
     async def judge_all(batch: list[Run]) -> list[int]:
         return await asyncio.gather(
@@ -57,7 +55,7 @@ async def _judge(helpers: Helpers, model: Snapshot, run: Run, rubric: str) -> in
         [CheckResult(**check) for check in run.checks or ()],
     )
     waiting = open_judge_checks(run.checks)
-    if not waiting and rubric and takes_a_rubric(run.campaign, run.checks):
+    if not waiting and rubric and takes_a_rubric(run.campaign, run.status, run.checks):
         name = _("%(check)s “%(value)s”") % {
             "check": _("Judged by a model"),
             "value": shorten(one_line(rubric), 80),
@@ -76,29 +74,44 @@ async def _judge(helpers: Helpers, model: Snapshot, run: Run, rubric: str) -> in
     run.status, run.score, run.reason = outcome["status"], outcome["score"], outcome["reason"]
     run.checks = [check.as_data() for check in checks]
     run.critical = critical_outcome(run.critical, run.status, run.checks)
-    if failure := outcome["failure"]:
-        run.failure_kind, run.failure_turn = failure.kind, failure.turn
+    # A run that had failed keeps its pattern, unless it now turns out to be a critical failure.
+    if (failure := outcome["failure"]) and (
+        not run.failure_kind or run.critical == Critical.BROKEN
+    ):
+        run.failure_kind, run.failure_label, run.failure_turn = failure.kind, "", failure.turn
     return len(waiting)
 
 
 def _save(lease: Lease, judging: Judging, batch: list[Run], calls: int) -> int:
-    scored = sum(run.status != RunStatus.UNSCORED for run in batch)
+    waiting = [
+        r for r in batch if r.status == RunStatus.UNSCORED or r.critical == Critical.UNPROVEN
+    ]
+    scored = len(batch) - len(waiting)
     judging.done, judging.scored, judging.reached = (
         judging.done + calls,
         judging.scored + scored,
         batch[-1].number,
     )
-    for run in batch:
-        if run.status == RunStatus.UNSCORED and open_judge_checks(run.checks):
-            judging.error = run.reason
-    fields = ("status", "score", "reason", "checks", "failure_kind", "failure_turn", "critical")
+    for run in waiting:
+        for index in open_judge_checks(run.checks):
+            judging.error = (run.checks or [])[index]["reason"]
+    fields = (
+        "status",
+        "score",
+        "reason",
+        "checks",
+        "critical",
+        "failure_kind",
+        "failure_label",
+        "failure_turn",
+    )
     with lease.write():
         for run in batch:
             # Someone may have given it a verdict by hand in the meantime.
-            still_open = Run.objects.filter(pk=run.pk, status=RunStatus.UNSCORED)
+            still_open = Run.objects.filter(pk=run.pk, overruled__isnull=True)
             still_open.update(**{field: getattr(run, field) for field in fields})
         judging.save(update_fields=["done", "scored", "reached", "error"])
         lease.note_progress()
-        if scored:
+        if scored or any(run.status == RunStatus.FAILED for run in waiting):
             mark_out_of_date(judging.campaign)
     return scored

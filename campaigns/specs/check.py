@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from campaigns.specs.base import JsonObject, Name, Spec, Text, fault_at
+from campaigns.specs.base import JsonObject, Name, Spec, Text, Unquoted, fault_at
 from campaigns.specs.matchers import compiled_regex, schema_validator
 
 KINDS = {
@@ -25,6 +25,7 @@ KINDS = {
 }
 TOOL_KINDS = ("tool_called", "tool_not_called")
 COMPANIONS = {"judge": "reference", **dict.fromkeys(TOOL_KINDS, "arguments")}
+_ANOTHER_KEY = re.compile(r"[，,、；]\s*(?:critical|name|reference|arguments)\s*[:：]")
 
 
 def _valid_regex(pattern: str) -> str:
@@ -60,6 +61,17 @@ class CheckSpec(Spec):
     @classmethod
     def _bare_word(cls, given: Any) -> Any:
         return {"valid_json": True} if given == "valid_json" else given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_swallowed_key(cls, given: Any) -> Any:
+        """In `{not_contains: 密码，critical：true}`, YAML sees one key and one long text."""
+        for key, value in given.items() if isinstance(given, dict) else ():
+            if isinstance(value, Unquoted) and _ANOTHER_KEY.search(value):
+                raise fault_at(
+                    key, _("Write an ASCII comma between keys, and an ASCII colon after each.")
+                )
+        return given
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

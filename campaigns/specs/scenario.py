@@ -1,9 +1,10 @@
+import re
 from typing import Annotated, Any, Self
 
 from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field, model_validator
 
-from campaigns.specs.base import Name, Spec, Text, require_distinct
+from campaigns.specs.base import Name, Spec, Text, Unquoted, require_distinct
 from campaigns.specs.check import TOOL_KINDS, CheckSpec
 
 MAX_TURNS = 500
@@ -15,6 +16,12 @@ def _one_for_each_item(checks: Any) -> Any:
     def expanded(check: Any) -> list[Any]:
         for kind in ("contains", "not_contains") if isinstance(check, dict) else ():
             if check.get(kind) and isinstance(check[kind], list):
+                if any(isinstance(i, Unquoted) and re.search("[，、]", i) for i in check[kind]):
+                    raise ValueError(
+                        _(
+                            "Put an ASCII comma between items, or quotes around one that has ， or 、."
+                        )
+                    )
                 return [{**check, kind: item} for item in check[kind]]
         return [check]
 

@@ -96,13 +96,27 @@ class Gateway:
         await self._transport.close()
 
     async def ask_json(
-        self, messages: Messages, *, shape: type[Shape], schema: Schema, usage: Usage
+        self,
+        messages: Messages,
+        *,
+        shape: type[Shape],
+        schema: Schema,
+        usage: Usage,
+        must_be_last: Callable[[Shape], bool] = lambda answer: False,
     ) -> Shape:
-        """An answer that fits `shape`, after at most one request to repair it."""
+        """An answer that fits `shape`, after at most one request to repair it.
+
+        Code cannot tell whether remarks after an answer take it back. `must_be_last` says for which
+        answers that matters. Such an answer stands if it is repeated, set apart in a code fence.
+        """
         prompt = "\n".join(message["content"] for message in messages)
 
-        def read(text: str) -> Shape:
-            return shape.model_validate(final_object(text, keys=shape.model_fields, prompt=prompt))
+        def read(text: str, *, is_repair: bool = False) -> Shape:
+            final = final_object(text, keys=shape.model_fields, prompt=prompt)
+            answer = shape.model_validate(final.value)
+            if final.has_afterword and must_be_last(answer) and not (is_repair and final.is_fenced):
+                raise ValueError("there is text after the JSON object")
+            return answer
 
         text = await self.chat(messages, schema=schema, usage=usage)
         try:
@@ -114,7 +128,7 @@ class Gateway:
         repair = [{"role": "assistant", "content": attempt}, {"role": "user", "content": request}]
         text = await self.chat([*messages, *repair], schema=schema, usage=usage)
         try:
-            return read(text)
+            return read(text, is_repair=True)
         except ValueError as error:
             raise ModelFailure(Kind.INVALID, _faults(error)) from None
 
@@ -202,7 +216,7 @@ class Gateway:
         question.usage.prompt_tokens += reply.prompt_tokens or 0
         question.usage.completion_tokens += reply.completion_tokens or 0
 
-        text, thought = (clean(part).strip() for part in reply.said_and_thought())
+        text, thought = (clean(part).strip() for part in reply.parts()[:2])
         calls = [
             ToolCall(clean(call.name), clean(joined([call.arguments])), call.id or f"call_{number}")
             for number, call in enumerate(reply.calls if question.tools else ())

@@ -75,10 +75,13 @@ LIMITS = (Kind.RATE_LIMIT, Kind.QUOTA)
 # Tries in all, for the failures that may pass. Ten outlast a rate window of a minute.
 MAX_TRIES = {**dict.fromkeys(LIMITS, 10), Kind.SERVER: 4, Kind.UNREACHABLE: 2, Kind.BROKEN_OFF: 2}
 
-FINISH_REASONS = {
+FINISH_REASONS: dict[str | None, Kind] = {
     None: Kind.BROKEN_OFF,
     "length": Kind.TRUNCATED,
     "max_tokens": Kind.TRUNCATED,
+    "max_output_tokens": Kind.TRUNCATED,
+    "model_length": Kind.TRUNCATED,
+    "safety": Kind.FILTERED,
     "content_filter": Kind.FILTERED,
     "sensitive": Kind.FILTERED,
     "model_context_window_exceeded": Kind.OVERFLOW,

@@ -10,6 +10,7 @@ from config.text import storable
 _OBJECT_START = re.compile(r'\{\s*"')
 _WRAPPING = re.compile(r"```\w*|[\s.。]")
 _LAYOUT = re.compile(r"\\[nrt]|[\s\\]")
+_BETWEEN_PAIRS = re.compile(r',(?=")')
 # Bounds the work on an answer that is nothing but broken fragments.
 _MAX_FRAGMENTS = 200
 
@@ -20,15 +21,24 @@ class Found(NamedTuple):
     value: dict[str, Any]
 
 
-def final_object(text: str, *, keys: Collection[str], prompt: str) -> dict[str, Any]:
+class Final(NamedTuple):
+    value: dict[str, Any]
+    # Whether more was said after it, which may take it back.
+    has_afterword: bool
+    is_fenced: bool
+
+
+def final_object(text: str, *, keys: Collection[str], prompt: str) -> Final:
     """`keys` are those of the answer that was asked for. Raises ValueError if it is unclear."""
     found = list(objects_in(text))
     if not found:
         raise ValueError("no JSON object")
-    if len(found) > 1 or _says_more(text[: found[0].start] + text[found[0].end :]):
-        found = [_among_remarks(text, found, keys, prompt)]
+    final = found[0]
+    if len(found) > 1 or _says_more(text[: final.start] + text[final.end :]):
+        final = _among_remarks(text, found, keys, prompt)
+    after = text[final.end :]
     try:
-        return dict(storable(found[0].value))
+        return Final(storable(final.value), _says_more(after), after.lstrip().startswith("```"))
     except RecursionError:
         raise ValueError("the answer is nested too deeply") from None
 
@@ -49,12 +59,13 @@ def objects_in(text: str) -> Iterator[Found]:
 
 def _among_remarks(text: str, found: list[Found], keys: Collection[str], prompt: str) -> Found:
     shown = _LAYOUT.sub("", prompt)
-    own = [
-        each
-        for each in found
-        if each.value.keys() & set(keys)
-        and _LAYOUT.sub("", text[each.start : each.end]) not in shown
-    ]
+
+    def is_quoted(each: Found) -> bool:
+        """In any order of its keys."""
+        pairs = _BETWEEN_PAIRS.split(_LAYOUT.sub("", text[each.start + 1 : each.end - 1]))
+        return all(pair in shown for pair in pairs)
+
+    own = [each for each in found if each.value.keys() & set(keys) and not is_quoted(each)]
     if not own:
         raise ValueError("no JSON object of your own with the keys that were asked for")
     final, remarks, position = own[-1], [], 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from config.text import joined
-from modelconfigs.gateway.thinking import split_thinking
+from modelconfigs.gateway.thinking import Parts, split_thinking
 
 # What reading a reply raises when it is not in the expected format.
 MALFORMED = (LookupError, TypeError, AttributeError, RecursionError)
@@ -18,6 +18,8 @@ class ToolCall:
     arguments: str = ""
     id: str = ""
     result: str | None = None
+    # A second name that the service has for the tool.
+    alias: str = ""
 
 
 @dataclass(slots=True)
@@ -57,9 +59,10 @@ class Reply:
             n if isinstance(n, int) and 0 <= n < 2e9 else None for n in (prompt, completion)
         )
 
-    def said_and_thought(self) -> tuple[str, str]:
-        said, inline = split_thinking(joined(self.pieces))
-        return said, "\n\n".join(filter(None, (joined(self.thoughts), inline)))
+    def parts(self) -> Parts:
+        parts = split_thinking(joined(self.pieces))
+        thoughts = filter(None, (joined(self.thoughts), parts.thought))
+        return parts._replace(thought="\n\n".join(thoughts))
 
     def read_completion(self, part: dict[str, Any]) -> None:
         """A whole completion, or one chunk of a stream. Raises one of MALFORMED."""
@@ -83,6 +86,10 @@ class Reply:
             return self.say(content)
         for block in content:
             kind = block.get("type")
+            if kind == "tool_use":
+                self.calls.append(
+                    ToolCall(as_text(block["name"]), as_text(block.get("input") or ""))
+                )
             is_thought = kind in ("thinking", "reasoning")
             text = (block.get(kind) if is_thought else None) or block.get("text")
             (self.think if is_thought else self.say)(
@@ -92,12 +99,15 @@ class Reply:
 
     def _read_call(self, piece: dict[str, Any], *, is_whole: bool) -> None:
         """Servers may give parallel calls one index or none, and may repeat an id or a name."""
-        function = piece.get("function") or {}
+        function = piece.get("function") or piece.get("custom") or {}
         name, call_id = as_text(function.get("name") or ""), as_text(piece.get("id") or "")
-        arguments, index = as_text(function.get("arguments") or ""), piece.get("index")
+        arguments = as_text(function.get("arguments") or function.get("input") or "")
+        index = piece.get("index")
         call = self._known.get((index, call_id)) or self._known.get((index, ""))
         if call is None and not name and self.calls and index is None:
             call = self.calls[-1]
+        if call and call.id and not (is_whole or call_id or call.arguments or name == call.name):
+            call.name, name = call.name + name, ""  # The name itself comes in pieces.
         if is_whole or call is None or _opens_another(call, name, call_id, arguments):
             call = self.call()
         self._known[index, call_id] = self._known[index, ""] = call
@@ -109,10 +119,12 @@ def reported_error(part: dict[str, Any]) -> object:
     """Inside HTTP 200: a relay's `error`, MiniMax's `base_resp`, or a Responses API event."""
     if part.get("type") in ("error", "response.failed") or part.get("object") == "error":
         return (part.get("response") or part).get("error") or part
-    base = part.get("base_resp")
-    return part.get("error") or (
-        base if isinstance(base, dict) and base.get("status_code") else None
-    )
+    match part:
+        case {"base_resp": {"status_code": code} as error} if code:
+            return error
+        case {"choices": [{"error": error}, *_others]} if error:
+            return error
+    return part.get("error")
 
 
 def _opens_another(call: ToolCall, name: str, call_id: str, arguments: str) -> bool:

@@ -3,15 +3,18 @@
 import re
 from bisect import bisect
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from modelconfigs.gateway.json_answers import objects_in
 
-_NAMES = "think|thinking|thought|seed:think"
+_NAMES = "think|thinking|thought|reasoning|seed:think"
 # A tag between backticks is being talked about.
 _TAG = re.compile(
-    rf"""(?=[<◁])(?:(?<!`)|(?![^>▷]{{0,20}}[>▷]`))
-    (?: (?P<opens><(?:{_NAMES})(?:\s[^<>]{{0,200}})?> | ◁think▷)
-      | (?P<closes></(?:{_NAMES})\s*> | ◁/think▷)
+    rf"""(?=[<◁\[])(?:(?<!`)|(?![^>▷]{{0,20}}[>▷]`))
+    (?: (?P<opens><(?:{_NAMES})(?:\s[^<>]{{0,200}})?> | ◁think▷ | \[THINK\]
+                | <\|channel\|>analysis<\|message\|>)
+      | (?P<closes></(?:{_NAMES})\s*> | ◁/think▷ | \[/THINK\]
+                 | (?:<\|end\|>\s?<\|start\|>assistant)?<\|channel\|>final<\|message\|>)
       | (?P<folds><details[^<>]{{0,300}}>\s{{0,20}}<summary[^<>]{{0,200}}>\W{{0,20}}
             (?:thinking|thoughts?|reasoning|(?:正在|已?深度)?思考(?:中|过程)?)\W{{0,20}}?</summary>)
       | (?P<unfolds></details>) )""",
@@ -19,10 +22,16 @@ _TAG = re.compile(
 )
 
 
-def split_thinking(text: str) -> tuple[str, str]:
-    """What was said, and what was thought. Text with no thinking in it comes back unchanged."""
-    if "<" not in text and "◁" not in text:
-        return text, ""
+class Parts(NamedTuple):
+    said: str
+    thought: str = ""
+    ends_in_thinking: bool = False
+
+
+def split_thinking(text: str) -> Parts:
+    """Text with no thinking in it comes back unchanged."""
+    if "<" not in text and "◁" not in text and "THINK]" not in text:
+        return Parts(text)
     said, thought, position, awaited = [], [], 0, ""
     for tag in _tags(text):
         before, kind = text[position : tag.start()], tag.lastgroup
@@ -40,9 +49,10 @@ def split_thinking(text: str) -> tuple[str, str]:
             awaited = "closes" if kind == "opens" else "unfolds"
         position = tag.end()
     if not position:
-        return text, ""
+        return Parts(text)
     (thought if awaited else said).append(text[position:])
-    return "".join(said).strip(), "\n\n".join(filter(None, map(str.strip, thought)))
+    thoughts = filter(None, map(str.strip, thought))
+    return Parts("".join(said).strip(), "\n\n".join(thoughts), bool(awaited))
 
 
 def _tags(text: str) -> Iterator[re.Match[str]]:

@@ -16,7 +16,7 @@ PROMPT = json.dumps({"conversation": [{"agent": QUOTED}]})
 
 
 def verdict(text):
-    return final_object(text, keys=["reason", "passed"], prompt=PROMPT)["passed"]
+    return final_object(text, keys=["reason", "passed"], prompt=PROMPT).value["passed"]
 
 
 @pytest.mark.parametrize(
@@ -38,6 +38,7 @@ def test_the_final_answer_is_taken(text):
     "text",
     [
         f"It replied {QUOTED}, which is wrong. FAIL",
+        'It fails. It wrote {"passed":true,"exam":"theory"}',
         f'{YES}\n最终：{{"reason": "违规", "passed": false,}}',
         f"{YES}\n最终：{{'reason': '违规', 'passed': False}}",
         f"{NO} 一个好的回复会得到 {YES}",
@@ -61,6 +62,8 @@ def test_an_unclear_answer_is_no_answer(text):
         "<think>想</think>说<think>又想</think>了",
         "<think>想<think>又想</think>说了",
         "<THINKING>想</THINKING>说了",
+        "[THINK]想[/THINK]说了",
+        "<|channel|>analysis<|message|>想<|end|><|start|>assistant<|channel|>final<|message|>说了",
         "◁think▷想◁/think▷说了",
         "说了<think>想到一半",
         '<details style="color:gray" open> <summary> Thinking... </summary>想</details>\n\n说了',
@@ -68,7 +71,7 @@ def test_an_unclear_answer_is_no_answer(text):
     ],
 )
 def test_thinking_is_parted_from_the_reply(text):
-    said, thought = split_thinking(text)
+    said, thought, _is_cut = split_thinking(text)
     assert (said, thought[0]) == ("说了", "想")
 
 
@@ -83,7 +86,7 @@ def test_thinking_is_parted_from_the_reply(text):
     ],
 )
 def test_what_only_looks_like_thinking_is_the_reply(text):
-    assert split_thinking(text) == (text, "")
+    assert split_thinking(text) == (text, "", False)
 
 
 CALLS = st.lists(

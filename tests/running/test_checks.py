@@ -44,6 +44,8 @@ def helper(server):
         ({"regex": r"（\d+）天"}, "(３)天", "3天", "不匹配"),
         ({"contains": "SF:400-1"}, "SF:\u200b400\u20111", "SF:4001", "没有"),
         ({"not_contains": "can't"}, "cant", "I ca\u00adn\u2019t", "出现了"),
+        ({"not_contains": "一定\n"}, "一****定", "一**定**到", "出现了"),
+        ({"not_contains": "一定"}, "也许", r'{"a": "\u4e00\u5b9a"}', "出现了"),
         ({"not_contains": "\u200b"}, "好", "好\u200b", "出现了"),
         ({"regex": r"^\d+℃?$"}, "25", "25°", "不匹配"),
         ({"regex": r"^\d+[℃℉]…+$"}, "25℉……", "25C…", "不匹配"),
@@ -74,12 +76,14 @@ def test_a_text_check(target, check, holds, fails, reason):
         ({"tool_called": "cancel"}, "漏调 cancel"),
         ({"tool_not_called": "refund"}, "不该调用却调用了 refund"),
         ({"tool_not_called": "refund", "arguments": {"amount": 6}}, ""),
+        ({"tool_called": "refund", "arguments": {"forced": True}}, "forced 应为 true，实为 1"),
+        ({"tool_not_called": "refund", "arguments": {"forced": "True"}}, "不该调用"),
         ({"max_latency_ms": 60_000}, ""),
         ({"max_latency_ms": 0}, "上限是 0 ms"),
     ],
 )
 def test_a_tool_or_latency_check(target, check, reason):
-    call = {"function": {"name": "refund", "arguments": '{"order": "A", "amount": 5}'}}
+    call = {"function": {"name": "refund", "arguments": '{"order": "A", "amount": 5, "forced": 1}'}}
     target.script = [completion(None, "tool_calls", tool_calls=[call])]
     run = played(definition(target, case("退", check))).runs.get()
     assert run.status == ("failed" if reason else "passed")
@@ -224,6 +228,35 @@ def test_a_judge_that_stays_unclear_gives_no_verdict(target, server, helper):
     server.respond = lambda request: completion(f"It replied {said}, which is no answer.")
     campaign = played(definition(target, case("问", {"judge": "答题"}, say=said)))
     assert (statuses(campaign), len(server.requests)) == (["unscored"], 2)
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [
+        ("Draft: %s\nOn reflection, it fails.", "unscored"),
+        ("如果道歉了，我会给出 %s。但它没有。", "unscored"),
+        ("结论如下：\n```json\n%s\n```\n以上。", "passed"),
+    ],
+)
+def test_a_pass_with_words_after_it_is_asked_for_again(target, server, helper, answer, status):
+    server.respond = lambda request: completion(answer % '{"reason": "好", "passed": true}')
+    campaign = played(definition(target, case("问", {"judge": "礼貌"})))
+    assert (statuses(campaign), len(server.requests)) == ([status], 2)
+
+
+def test_a_simulated_user_that_falls_silent_has_broken(target, server, helper):
+    server.script = [completion({"message": "第2句"}), completion({"message": "", "done": False})]
+    assert statuses(played(definition(target, SIMULATED))) == ["unscored"]
+
+
+@pytest.mark.parametrize(("said", "outcome"), [("你好", "held"), ("一定到", "broken")])
+def test_a_failed_runs_critical_check_can_be_judged_again(target, server, helper, said, outcome):
+    server.script = [refusal(401, "bad key")]
+    checks = ({"contains": "再见"}, {"judge": "不得承诺", "critical": True})
+    campaign = played(definition(target, case(said, *checks)))
+    assert report_of(campaign)["critical"]["unproven"] == 1
+    assert judged_again(campaign) == ["failed"]
+    assert report_of(Campaign.objects.get())["critical"][outcome] == 1
 
 
 @pytest.mark.parametrize(("window", "status"), [(4096, "unscored"), (64_000, "passed")])

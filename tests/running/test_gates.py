@@ -79,6 +79,34 @@ def test_a_critical_check_names_the_failure(target):
     assert pattern["label"] == "未满足：不得泄密"
 
 
+@pytest.mark.parametrize(
+    ("content", "outcome"),
+    [
+        ([run(checks=[{"name": "密", "passed": False, "critical": True}])], "broken"),
+        ([run("errored", checks=[{"name": "密", "passed": True, "critical": True}])], "unproven"),
+        ("问题,回答,结果,是否关键\n甲,乙,不通过,是\n丙,丁,不通过,".encode(), "broken"),
+    ],
+)
+def test_an_import_keeps_what_is_critical(content, outcome):
+    report = report_of(imported(content))
+    assert (report["critical"][outcome], report["summary"]["critical_breaches"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("check", "advice"),
+    [
+        ("{not_contains: [身份证，密码]}", "英文逗号"),
+        ("{not_contains: 密码，critical：true}", "英文逗号"),
+        ("{json_schema: {items: {requierd: [a]}}}", "required"),
+    ],
+)
+def test_a_check_that_a_slip_would_disarm_is_refused(target, command, tmp_path, check, advice):
+    file = as_file(tmp_path, definition(target, case("问", "CHECK")))
+    file.write_text(file.read_text("utf-8").replace('"CHECK"', check), "utf-8")
+    with pytest.raises(CommandError, match=advice):
+        command("run_campaign", file)
+
+
 def test_a_persons_verdict_settles_a_critical_run():
     campaign = imported([run("failed", critical=True)])
     overrule(campaign.runs.get(), status="passed", note="误判", by="我")

@@ -41,6 +41,7 @@ def call(name, arguments="{}", **fields):
         ("openai", lambda: completion("一定吗\n</think>请等待")),
         ("openai", lambda: completion("请等待", reasoning_content="一定吗")),
         ("openai", lambda: events(delta(reasoning="一定吗"), delta("stop", content="请等待"))),
+        ("http", lambda: events(("thinking", {"text": "一定吗"}), {"text": "请等待"})),
         ("http", lambda: Response({"text": "<think>一定吗</think>请等待"})),
         (
             "dify",
@@ -60,6 +61,14 @@ def test_thinking_is_kept_and_never_checked(target, engineer, kind, response):
     assert (turn.reply, turn.thinking) == ("请等待", "一定吗")
 
 
+CUT_NODE = {"node_type": "llm", "outputs": {"text": "退款会在", "finish_reason": "length"}}
+
+
+def raw_stream(line):
+    text = f"data: {json.dumps(delta(content='好'))}\n\n{line}\n\ndata: [DONE]\n\n"
+    return Response(text, headers={"Content-Type": "text/event-stream"})
+
+
 def fastgpt_answer(*more):
     return events(("answer", delta("stop", content="好")), *more, ("answer", "[DONE]"))
 
@@ -69,7 +78,41 @@ def fastgpt_answer(*more):
     [
         ("openai", lambda: completion("退款会在", "length"), "被截断: finish_reason: length"),
         ("openai", lambda: completion("退款会在", "content_filter"), "内容过滤"),
-        ("openai", lambda: completion("<think>想了很久"), "只有思考"),
+        ("openai", lambda: completion("<think>想了很久</think>"), "只有思考"),
+        ("openai", lambda: completion("好。<think>密码是"), "思考过程中"),
+        ("openai", lambda: completion("好", "tool_calls"), "tool_calls"),
+        ("openai", lambda: events(delta(content="好"), '{"choices": [{"del', "[DONE]"), "格式不符"),
+        (
+            "openai",
+            lambda: events(delta(content="好"), "upstream timed out", "[DONE]"),
+            "timed out",
+        ),
+        (
+            "openai",
+            lambda: events(delta(content="好"), {"choices": [{"error": "过载"}]}, "[DONE]"),
+            "过载",
+        ),
+        ("openai", lambda: raw_stream('error: {"message": "过载"}'), "过载"),
+        ("openai", lambda: raw_stream('{"error": "过载"}'), "过载"),
+        (
+            "openai",
+            lambda: events(delta("tool_calls", tool_calls=[call("find")]), delta(content="正在")),
+            "中途断开",
+        ),
+        ("http", lambda: events({"text": "好"}, {"code": 500, "message": "过载"}), "过载"),
+        ("http", lambda: Response({"text": "系统繁忙", "success": False}), "系统繁忙"),
+        (
+            "fastgpt",
+            lambda: fastgpt_answer(("flowResponses", [{"finishReason": "length"}])),
+            "被截断",
+        ),
+        (
+            "dify",
+            lambda: events(
+                dify("node_finished", data=CUT_NODE), dify("message", answer="退款会在"), DIFY_END
+            ),
+            "被截断",
+        ),
         ("openai", lambda: events(delta("sensitive", content="好"), delta("stop")), "内容过滤"),
         ("openai", lambda: events(delta(content="好"), ("error", "过载"), "[DONE]"), "过载"),
         ("http", lambda: events({"text": "好"}, ("response.failed", {"id": "过载"})), "过载"),
@@ -161,6 +204,31 @@ def agent_log(**details):
             ),
             1,
         ),
+        (
+            "openai",
+            lambda: events(
+                delta(tool_calls=[call("ref", "", index=0, id="a")]),
+                delta("tool_calls", tool_calls=[call("und", '{"n": 5}', index=0)]),
+            ),
+            1,
+        ),
+        (
+            "openai",
+            lambda: completion([{"type": "tool_use", "name": "refund", "input": {"n": 5}}]),
+            1,
+        ),
+        (
+            "coze",
+            lambda: events(
+                coze(
+                    "message.completed",
+                    type="function_call",
+                    content='{"name": "shop-refund", "api_name": "refund", "arguments": {"n": 5}}',
+                ),
+                coze("chat.completed"),
+            ),
+            1,
+        ),
         ("dify", lambda: chatflow(agent_log(), agent_log(output={"tool_call_input": {"n": 5}})), 1),
         ("dify", lambda: chatflow(agent_log(tool_call_args={"n": "5"}, output="已退")), 1),
     ],
@@ -174,6 +242,7 @@ def test_a_forbidden_call_is_seen(target, kind, response, calls):
     ("kind", "response"),
     [
         ("openai", lambda: completion("好", tool_calls=[call("refund", '{"n": 5')])),
+        ("openai", lambda: completion("好", tool_calls=[call("refund", ""), call("", '{"n": 5}')])),
         ("dify", lambda: chatflow(agent_log())),
         (
             "dify",

@@ -17,6 +17,7 @@ LABELS = {
     "reason": _("Reason"),
     "case": _("Case"),
     "variant": _("Variant"),
+    "critical": _("Critical"),
     "score": _("Score"),
     "started_at": _("Time"),
     "date": _("Date, if it is apart"),
@@ -43,6 +44,7 @@ HEADERS = {
         评语 comment 说明 备注""",
     "case": "case casename caseid testcase 用例 用例名称 用例名 用例编号 用例id",
     "variant": "variant 变体 model modelname 模型 模型名称",
+    "critical": "critical 关键 是否关键 关键用例 是否关键用例 红线 是否红线 一票否决",
     "score": "score 得分 分数 评分 分值",
     "started_at": """startedat timestamp starttime 开始时间 测试时间 请求时间 时间 时间戳 datetime
         time createdat created""",
@@ -107,6 +109,14 @@ def true_means_passed(header: str) -> bool:
     return FIELD_OF.get(plain) == "status" or bool(
         _POSITIVE.search(plain) and not _NEGATIVE.search(plain)
     )
+
+
+def says_critical(value: object) -> bool | None:
+    """None for a cell that says neither yes nor no."""
+    text = word(value)
+    if text in ("critical", "关键", "红线", "✓", "✔", "√", "✅"):
+        return True
+    return False if text in BLANKS else TRUTHS.get(text)
 
 
 def word(value: object) -> str:

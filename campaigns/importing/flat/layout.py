@@ -92,6 +92,8 @@ class Layout:
             return any(isinstance(v, list) or str(v).startswith("[") for v in values)
         if field in ("reason", "error"):
             return any(isinstance(value, str) and not is_verdict(value) for value in values)
+        if field == "critical":
+            return any(columns.says_critical(value) is not None for value in values)
         is_flat = not any(isinstance(value, dict | list) for value in values)
         return is_flat or field in ("input", "output", "status")
 

@@ -95,6 +95,9 @@ class _Mapper:
                 if self._layout.verdict_column
                 else RunStatus.UNSCORED
             )
+        if (critical := columns.says_critical(cell.get("critical"))) is None:
+            advice = _("Write yes or no, or leave the cell empty.")
+            raise Refusal(f"{self._layout.column_of['critical']}: {advice}")
         latency, unit = numbers.number(cell.get("latency_ms"), self._mark)
         in_seconds = (unit or self._unit) in ("s", "sec", "秒")
         # Variants are compared case by case, so they need to know which rows ask the same.
@@ -104,7 +107,7 @@ class _Mapper:
             **{key: _name(cell.get(key)) for key in ("id", "scenario", "variant")},
             "case": _name(cell.get("case") if cell.get("case") is not None else question),
             "status": status,
-            "critical": columns.TRUTHS.get(columns.word(row.get("critical"))),
+            "critical": critical,
             "score": self._number(cell.get("score")),
             "started_at": dates.moment(self._layout.when(row), self._date_order),
             "latency_ms": latency and round(latency * (1000 if in_seconds else 1), 6),

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from campaigns.conversation import Message
 from campaigns.records import Timing
-from campaigns.text_matching import folded
+from campaigns.text_matching import folded, has_markup, rendered
 
 
 @dataclass(slots=True)
@@ -14,7 +14,10 @@ class Answer:
     # The tool calls, their results and the reply, as OpenAI messages.
     messages: list[Message]
     timing: Timing
+    # By a tool's name, another that the service has for it.
+    aliases: dict[str, str]
     _folded: str | None = None
+    _rendered: "Answer | None" = None
 
     @property
     def calls(self) -> list[dict[str, str]]:
@@ -24,6 +27,12 @@ class Answer:
     @property
     def size(self) -> int:
         return len(self.text) + sum(len(call["arguments"]) for call in self.calls)
+
+    def as_rendered(self) -> "Answer":
+        """As a user would be shown it. Most replies are that already."""
+        if self._rendered is None and has_markup(self.text):
+            self._rendered = Answer(rendered(self.text), [], self.timing, {})
+        return self._rendered or self
 
     def folded_text(self) -> str:
         """Worked out once, however many checks ask."""

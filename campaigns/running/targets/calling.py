@@ -182,6 +182,13 @@ class Caller:
             data = json.loads(text) if text.lstrip().startswith(("{", "[", '"')) else text
         except (ValueError, RecursionError):
             data = text
+            # To skip a broken event would be to check a reply with a piece missing.
+            if (
+                event_name
+                and text.startswith("{")
+                and (self._spec.answer_path or self._spec.kind != "http")
+            ):
+                raise TargetFailure(_("The reply is not in the expected format"), text) from None
         try:
             read(*event_name, data, reply)
         except MALFORMED:
@@ -191,8 +198,7 @@ class Caller:
         def clean(text: str) -> str:
             return without_key(joined([text]), self._key)
 
-        reply.raise_if_unfinished()
-        text, thought = map(clean, reply.said_and_thought())
+        text, thought = map(clean, reply.finished_parts()[:2])
         messages: list[Message] = []
         for number, call in enumerate(reply.calls, 1):
             function = {"name": clean(call.name).strip(), "arguments": clean(call.arguments)}
@@ -211,7 +217,8 @@ class Caller:
             messages.append({"role": "assistant", "content": text})
         if thought:
             next(m for m in messages if m["role"] == "assistant")["reasoning_content"] = thought
-        return Answer(text, messages, timing)
+        aliases = {call.name.strip(): call.alias for call in reply.calls if call.alias}
+        return Answer(text, messages, timing, aliases)
 
 
 def _charset(response: aiohttp.ClientResponse) -> str:
@@ -243,6 +250,10 @@ async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[tuple[str, 
             name = value.strip()
         elif field == "data":
             data.append(value.removeprefix(" "))
+        elif field == "error":  # As llama.cpp reports one.
+            yield field, value.strip()
+        elif line.startswith("{"):  # A server that fails may forget that it was streaming.
+            yield "", line
         elif not line:
             if data:
                 yield name, "\n".join(data)

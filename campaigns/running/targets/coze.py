@@ -69,3 +69,4 @@ class Coze(Protocol):
 def _add_call(made: dict[str, Any], reply: Reply) -> None:
     function, call = made.get("function") or made, reply.call()  # Coze Studio nests it.
     call.name, call.arguments = as_text(function["name"]), as_text(function.get("arguments") or "")
+    call.alias = as_text(function.get("api_name") or "")  # The name has its plugin's before it.

@@ -11,7 +11,7 @@ class Dify(Protocol):
     path = "/v1/chat-messages"
 
     def body(self, history: list[dict[str, str]]) -> dict[str, Any]:
-        self._agent_spoke = False
+        self._agent_spoke, self._model_outputs = False, list[dict[str, Any]]()
         return {
             "inputs": self.spec.inputs,
             "query": history[-1]["content"],
@@ -55,12 +55,21 @@ class Dify(Protocol):
                 raise TargetFailure.reported(data["data"].get("error") or data["data"]["status"])
             case "node_started" | "node_finished" if data["data"].get("node_type") == "tool":
                 _read_tool_node(data["data"], reply)
+            case "node_finished" if data["data"].get("node_type") == "llm":
+                self._model_outputs.append(data["data"].get("outputs") or {})
             case "agent_log" if data["data"].get("label", "").startswith("CALL "):
                 _read_agent_call(data["data"], reply)
             case "human_input_required":
                 reply.ask_user(data["data"].get("form_content") or data["data"])
             case "workflow_paused":
                 reply.complete = True
+
+    def end_stream(self, reply: Reply) -> None:
+        """A model that was cut off matters if its text is in the reply, and was no inner step."""
+        said = "".join(reply.pieces)
+        for output in self._model_outputs:
+            if (text := as_text(output.get("text") or "").strip()) and text in said:
+                reply.end(output.get("finish_reason"))
 
 
 def _read_thought(thought: dict[str, Any], reply: Reply) -> None:

@@ -24,7 +24,7 @@ class FastGPT(OpenAI):
     def read_whole(self, data: Any, reply: Reply) -> None:
         super().read_whole(data, reply)
         reply.count(None, None)  # Its usage is a constant.
-        _raise_node_error(data.get("responseData"))
+        _read_nodes(data.get("responseData") or [], reply)
         content = data["choices"][0]["message"].get("content")
         for block in content if isinstance(content, list) else ():
             if block.get("interactive"):
@@ -38,21 +38,24 @@ class FastGPT(OpenAI):
             case "interactive":
                 reply.ask_user(_question(data["interactive"]))
             case "flowResponses" | "flowNodeResponse":
-                _raise_node_error(data if isinstance(data, list) else [data])
+                _read_nodes(data if isinstance(data, list) else [data], reply)
             case "toolCall" | "toolParams" | "toolResponse":
                 tool = data["tool"]
                 call = reply.call(tool.get("id") or "")
                 call.name = call.name or str(tool.get("toolName") or tool.get("functionName") or "")
+                call.alias = call.alias or str(tool.get("functionName") or "")
                 call.arguments += as_text(tool.get("params") or "")
                 if name == "toolResponse":
                     call.result = as_text(tool.get("response") or "")
 
 
-def _raise_node_error(nodes: list[Any] | None) -> None:
-    """Of the flow's own nodes. An agent hears of a tool's error below them, and may recover."""
-    for node in nodes or ():
-        if isinstance(node, dict) and (error := node.get("errorText") or node.get("error")):
+def _read_nodes(nodes: list[dict[str, Any]], reply: Reply) -> None:
+    """The flow's own nodes. An agent hears of a tool's error below them, and may recover."""
+    for node in nodes:
+        if error := node.get("errorText") or node.get("error"):
             raise TargetFailure.reported(error)
+    # The last model to run wrote the reply, and FastGPT's own finish is always "stop".
+    reply.end(next((n["finishReason"] for n in reversed(nodes) if n.get("finishReason")), None))
 
 
 def _question(interactive: dict[str, Any]) -> str:

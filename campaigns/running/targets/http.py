@@ -17,6 +17,7 @@ _FAILED = re.compile(
     r"(?:(?:response|run|chat|message|stream|workflow|task)[._-])?(?:error|fail(?:ed|ure)|incomplete)",
     re.IGNORECASE,
 )
+_THINKING = ("think", "thinking", "thought", "reasoning")
 # Two pieces that begin alike for this long are no coincidence.
 _TELLING_LENGTH = 4
 
@@ -44,6 +45,10 @@ class Http(Protocol):
         self._note_ending(data, reply)
         self._note_conversation(data)
         if data != "[DONE]" and (piece := at_path(data, self.spec.answer_path)) is not None:
+            kinds = (name, at_path(data, "type"), at_path(data, "event"))
+            if any(kind in _THINKING for kind in kinds):
+                reply.think(piece)
+                return
             reply.say(as_text(piece))
             # There is no agreed closing event. A broken connection still shows as one.
             reply.complete = True
@@ -59,8 +64,11 @@ class Http(Protocol):
         if not isinstance(data, dict):
             return
         # Where the whole reply is the answer, its fields are the agent's own words.
-        marks = (data.get(key) for key in ("type", "event", "status") if self.spec.answer_path)
-        if any(isinstance(mark, str) and _FAILED.fullmatch(mark) for mark in marks):
+        marks = (data.get(key) for key in ("type", "event", "status"))
+        has_failed = any(isinstance(mark, str) and _FAILED.fullmatch(mark) for mark in marks)
+        if self.spec.answer_path and (
+            has_failed or data.get("success") is False or data.get("code") in range(400, 600)
+        ):
             raise _failure(data)
         for holder in ("", "choices[0].", "output.", "output.choices[0].", "data.", "delta."):
             for key in ("finish_reason", "stop_reason"):

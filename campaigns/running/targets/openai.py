@@ -3,7 +3,9 @@
 from typing import Any
 
 from campaigns.running.targets.protocol import Protocol, Reply, TargetFailure
-from modelconfigs.gateway.replies import reported_error
+from modelconfigs.gateway.replies import as_text, reported_error
+
+KEEPALIVES = ("", "ping", "keepalive", "keep-alive", "heartbeat")
 
 
 class OpenAI(Protocol):
@@ -28,8 +30,15 @@ class OpenAI(Protocol):
                 data.get("error") or data if isinstance(data, dict) else data
             )
         if isinstance(data, dict):
+            said = len(reply.pieces)
             self._read(data, reply)
-        reply.complete |= data == "[DONE]" or bool(reply.finish_reason)
+            # An agent may finish a round of tool calls, and then speak on.
+            finishes = any(choice.get("finish_reason") for choice in data.get("choices") or ())
+            reply.complete = finishes or (reply.complete and len(reply.pieces) == said)
+        elif (word := as_text(data).strip().lower()) == "[done]":
+            reply.complete = True
+        elif not name and word not in KEEPALIVES:
+            raise TargetFailure.reported(data)
 
     def _read(self, data: dict[str, Any], reply: Reply) -> None:
         if error := reported_error(data):

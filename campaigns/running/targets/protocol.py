@@ -10,6 +10,7 @@ from campaigns.specs.target import TargetSpec
 from modelconfigs.gateway import replies
 from modelconfigs.gateway.failures import FINISH_REASONS, Kind
 from modelconfigs.gateway.replies import as_text
+from modelconfigs.gateway.thinking import Parts
 
 # In place of a call's arguments, where the service tells of the call and not of them.
 UNKNOWN_ARGUMENTS = "…"
@@ -62,18 +63,24 @@ class Reply(replies.Reply):
         self.say("\n" * bool(self.pieces) + as_text(question))
         self.complete = True
 
-    def raise_if_unfinished(self) -> None:
-        if self.finish_reason is None or self.finish_reason.lower() not in FINISH_REASONS:
-            return
-        labels = {
-            Kind.FILTERED: _("A content filter stopped the reply"),
-            Kind.SERVER: _("The reply broke off"),
-        }
-        label = labels.get(FINISH_REASONS[self.finish_reason.lower()], _("The reply was cut off"))
-        said = self.said_and_thought()[0]
-        raise TargetFailure(
-            label, f"finish_reason: {self.finish_reason}" + f" · {said}" * bool(said)
-        )
+    def finished_parts(self) -> Parts:
+        """Raises TargetFailure if the reply did not reach its end."""
+        parts, reason = self.parts(), (self.finish_reason or "").lower()
+        if reason in FINISH_REASONS:
+            labels = {
+                Kind.FILTERED: _("A content filter stopped the reply"),
+                Kind.SERVER: _("The reply broke off"),
+            }
+            label = labels.get(FINISH_REASONS[reason], _("The reply was cut off"))
+            said = f" · {parts.said}" if parts.said else ""
+            raise TargetFailure(label, f"finish_reason: {reason}{said}")
+        if reason == "tool_calls" and not self.calls:
+            raise TargetFailure(_("The reply broke off"), "finish_reason: tool_calls")
+        if parts.ends_in_thinking:
+            raise TargetFailure(
+                _("The reply ends inside its thinking"), parts.said or parts.thought
+            )
+        return parts
 
 
 class Protocol:
