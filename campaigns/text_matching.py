@@ -25,7 +25,10 @@ _UNPLAIN = re.compile(f"[{_INVISIBLE}{''.join(PLAIN_FORMS)}]")
 _VISIBLE = re.compile(rf"[^\s{_INVISIBLE}]")
 _MARKUP = re.compile(r"\\u([0-9a-fA-F]{4})|(?<![*])\*\*(?![*])|`")
 # Normalising holds the interpreter, so a long text goes piece by piece, and others run between.
-_PIECES = re.compile(".{1,2000}[\u0300-\u036f\u3099\u309a\uff9e\uff9f]{0,30}", re.DOTALL)
+_PIECE_LENGTH = 500
+_PIECES = re.compile(
+    f".{{1,{_PIECE_LENGTH}}}[\u0300-\u036f\u3099\u309a\uff9e\uff9f]{{0,30}}", re.DOTALL
+)
 
 
 def has_visible_text(text: str) -> bool:
@@ -48,6 +51,6 @@ def plain(text: str) -> str:
 
 def folded(text: str) -> str:
     """Plain, and with Unicode's compatibility forms spelled out, such as °C for ℃."""
-    return "".join(
-        unicodedata.normalize("NFKC", piece[0]) for piece in _PIECES.finditer(plain(text))
-    )
+    if len(text) <= _PIECE_LENGTH:
+        return unicodedata.normalize("NFKC", plain(text))
+    return "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECES.findall(plain(text)))

@@ -15,7 +15,8 @@ LONGEST_VALUE = 150
 
 # Models sometimes change or drop the brackets.
 _PLACEHOLDER = re.compile(rf"[\[【]?((?:{'|'.join(KINDS)})(?:_\d+)+)[\]】]?")
-_MAY_HOLD_ANY = re.compile(r"\d\d|[@＠]")
+# Most text has neither an address nor seven digits close together.
+_MAY_HOLD_ANY = re.compile(r"[@＠]|%40|\\u|\d(?:\D{0,8}\d){6}")
 # JSON escapes at any depth of nesting, Markdown, and characters used in place of ASCII ones.
 _DISGUISE = re.compile(
     r"(?<!\\)\\+(?:u([0-9a-fA-F]{4})|[nrt]|([_.+@()-]))|%(40|2[bB]|20)|(?<![*])\*\*(?![*])"
@@ -117,8 +118,10 @@ class Masks:
 
     def hide(self, value: Any) -> Any:
         """Throughout a JSON value."""
+        if not _MAY_HOLD_ANY.search(whole := str(value)):
+            return value
         # Text that already looks like a placeholder must not come to mean a real value.
-        self._taken.update(_PLACEHOLDER.findall(str(value)))
+        self._taken.update(_PLACEHOLDER.findall(whole))
         hidden = self._hidden(value)
         # Bare digits may have come before the spelling that showed them to be a phone number.
         return self._hidden(value) if self._counts["PHONE"] else hidden

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -72,7 +73,7 @@ async def apply_rule(check: CheckSpec, answers: Answers) -> Miss | None:
     """Raises NoVerdict."""
     if check.json_schema is None and sum(answer.size for answer in answers) <= INLINE_CHARACTERS:
         with suppress(TimeoutError):
-            return _applied(check, answers, INLINE_SECONDS)
+            return _applied(check, answers, Clock(INLINE_SECONDS, time.perf_counter))
     try:
         return await asyncio.wrap_future(_THREADS.submit(_applied_in_thread, check, answers))
     except TimeoutError:
@@ -85,12 +86,13 @@ def _applied_in_thread(check: CheckSpec, answers: Answers) -> Miss | None:
             answer.folded_text()
             answer.as_rendered().folded_text()
     with in_analysis_language():
-        return _applied(check, answers, CHECK_SECONDS)
+        # By this thread's own time, so that a busy machine costs no run its verdict.
+        return _applied(check, answers, Clock(CHECK_SECONDS, time.thread_time))
 
 
-def _applied(check: CheckSpec, answers: Answers, seconds: float) -> Miss | None:
+def _applied(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
     try:
-        miss = RULES[check.kind](check, answers, Clock(seconds))
+        miss = RULES[check.kind](check, answers, clock)
     except (TimeoutError, NoVerdict):
         raise
     except Exception as error:  # Such as a schema's $ref that leads nowhere.

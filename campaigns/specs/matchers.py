@@ -4,7 +4,6 @@ import difflib
 import json
 import math
 import re
-import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import lru_cache
@@ -24,14 +23,14 @@ _clock: ContextVar["Clock"] = ContextVar("clock")
 
 
 class Clock:
-    """A check's time limit, in the time of its own thread, so that a busy machine is no cause."""
+    """A check's time limit."""
 
-    def __init__(self, seconds: float) -> None:
-        self._end = time.thread_time() + seconds
+    def __init__(self, seconds: float, now: Callable[[], float]) -> None:
+        self._now, self._end = now, now() + seconds
 
     def left(self) -> float:
         """Raises TimeoutError once there is none."""
-        if (seconds := self._end - time.thread_time()) <= 0:
+        if (seconds := self._end - self._now()) <= 0:
             raise TimeoutError
         return seconds
 

@@ -19,7 +19,8 @@ def _one_for_each_item(checks: Any) -> Any:
                 if any(isinstance(i, Unquoted) and re.search("[，、]", i) for i in check[kind]):
                     raise ValueError(
                         _(
-                            "Put an ASCII comma between items, or quotes around one that has ， or 、."
+                            "Put an ASCII comma between items, or quotes around one that has "
+                            "， or 、."
                         )
                     )
                 return [{**check, kind: item} for item in check[kind]]

@@ -84,7 +84,7 @@ class Gateway:
         self._config, self._permission = config, Permission(config)
         self._slots = asyncio.Semaphore(config.concurrency)
         self._style = Style.first_for(config)
-        self._answers = 0
+        self._room, self._answers = config.prompt_tokens, 0
         # Set when a whole rate window passed with no answer. Until the next one, no call waits.
         self._is_shut_out = False
 
@@ -124,7 +124,7 @@ class Gateway:
         except ValueError as error:
             request = render_to_string("modelconfigs/repair.txt", {"faults": _faults(error)})
         # Cut to about the room that was kept free for it, so that the repair fits too.
-        attempt = shorten(text, self._config.prompt_tokens // 5)
+        attempt = shorten(text, self._room // 5)
         repair = [{"role": "assistant", "content": attempt}, {"role": "user", "content": request}]
         text = await self.chat([*messages, *repair], schema=schema, usage=usage)
         try:
@@ -134,8 +134,8 @@ class Gateway:
 
     async def chat(self, messages: Messages, *, usage: Usage, schema: Schema | None = None) -> str:
         # Some servers cut a long prompt without a word, and answer about the part that is left.
-        if (tokens := estimated_tokens(messages)) > self._config.prompt_tokens:
-            raise ModelFailure(Kind.OVERFLOW, f"{tokens} > {self._config.prompt_tokens} tokens")
+        if (tokens := estimated_tokens(messages)) > self._room:
+            raise ModelFailure(Kind.OVERFLOW, f"{tokens} > {self._room} tokens")
         return (await self._ask(_Question(messages, usage, schema))).text
 
     async def converse(

@@ -8,9 +8,11 @@ from typing import NamedTuple
 from modelconfigs.gateway.json_answers import objects_in
 
 _NAMES = "think|thinking|thought|reasoning|seed:think"
+# Far quicker to search for than the tags themselves.
+_MAY_BE_A_TAG = re.compile(r"[<◁\[][/|]?(?i:th|reas|seed|deta|chan|end)")
 # A tag between backticks is being talked about.
 _TAG = re.compile(
-    rf"""(?=[<◁\[])(?:(?<!`)|(?![^>▷]{{0,20}}[>▷]`))
+    rf"""(?:(?<!`)|(?![^>▷]{{0,20}}[>▷]`))
     (?: (?P<opens><(?:{_NAMES})(?:\s[^<>]{{0,200}})?> | ◁think▷ | \[THINK\]
                 | <\|channel\|>analysis<\|message\|>)
       | (?P<closes></(?:{_NAMES})\s*> | ◁/think▷ | \[/THINK\]
@@ -34,16 +36,15 @@ def split_thinking(text: str) -> Parts:
         return Parts(text)
     said, thought, position, awaited = [], [], 0, ""
     for tag in _tags(text):
-        before, kind = text[position : tag.start()], tag.lastgroup
+        kind = tag.lastgroup
+        if kind != awaited and (awaited or kind == "unfolds"):
+            continue
+        before = text[position : tag.start()]
         if awaited:
-            if kind != awaited:
-                continue
             thought.append(before)
             awaited = ""
         elif kind == "closes":  # The opening tag was in the prompt's template.
             thought.append(before)
-        elif kind == "unfolds":
-            continue
         else:
             said.append(before)
             awaited = "closes" if kind == "opens" else "unfolds"
@@ -58,7 +59,11 @@ def split_thinking(text: str) -> Parts:
 def _tags(text: str) -> Iterator[re.Match[str]]:
     """Apart from those inside a JSON object, where a tag is only quoted text."""
     edges: list[int] | None = None
-    for tag in _TAG.finditer(text):
+    end = 0
+    for start in _MAY_BE_A_TAG.finditer(text):
+        if start.start() < end or not (tag := _TAG.match(text, start.start())):
+            continue
+        end = tag.end()
         if edges is None:
             edges = [edge for found in objects_in(text) for edge in (found.start, found.end)]
         if bisect(edges, tag.start()) % 2 == 0:

@@ -10,7 +10,6 @@ from typing import Any, cast
 from urllib.parse import urlsplit
 
 import aiohttp
-import aiohttp_socks
 from django.utils.translation import gettext as _
 from pydantic_core import to_json
 
@@ -51,14 +50,11 @@ PROTOCOLS: dict[str, type[Protocol]] = {
 }
 
 MAX_REPLY_BYTES = 16 * 1024**2
+# A longer reply is tidied in a thread, or it would add to the latency of the calls in flight.
+INLINE_CHARACTERS = 100_000
 # Shorter than servers keep idle connections, so that we never write to one that they closed.
 KEEPALIVE_SECONDS = 1
 _OUR_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
-_PROXY_FAULTS = (
-    aiohttp.ClientProxyConnectionError,
-    aiohttp_socks.ProxyConnectionError,
-    aiohttp_socks.ProxyTimeoutError,
-)
 _LINE_END = re.compile(rb"\r?\n")
 
 
@@ -71,6 +67,10 @@ class _TimedResponse(aiohttp.ClientResponse):
 
 class Caller:
     """A session with one target, on one event loop."""
+
+    # What it raises when the proxy cannot be reached, and when the target cannot.
+    _proxy_faults: tuple[type[Exception], ...] = (aiohttp.ClientProxyConnectionError,)
+    _refusals: tuple[type[Exception], ...] = (aiohttp.ClientConnectorError,)
 
     def __init__(self, spec: TargetSpec, sealed_key: str) -> None:
         key = unseal(sealed_key, url=spec.base_url)
@@ -97,15 +97,22 @@ class Caller:
             "keepalive_timeout": KEEPALIVE_SECONDS,
             "ssl": self._authorities or True,
         }
-        is_socks = self._proxy is not None and self._proxy.startswith("socks")
+        if socks := self._proxy and self._proxy.startswith("socks"):
+            import aiohttp_socks  # Slow to import, and seldom needed.
+
+            self._proxy_faults = (
+                aiohttp_socks.ProxyConnectionError,
+                aiohttp_socks.ProxyTimeoutError,
+            )
+            self._refusals = (aiohttp.ClientConnectorError, aiohttp_socks.ProxyError)
         self._session = aiohttp.ClientSession(
-            connector=aiohttp_socks.ProxyConnector.from_url(self._proxy, rdns=True, **options)
-            if self._proxy and is_socks
+            connector=aiohttp_socks.ProxyConnector.from_url(str(self._proxy), rdns=True, **options)
+            if socks
             else aiohttp.TCPConnector(**options),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None),
             response_class=_TimedResponse,
-            proxy=None if is_socks else self._proxy,
+            proxy=None if socks else self._proxy,
         )
         return self
 
@@ -122,14 +129,14 @@ class Caller:
                 return await self._exchange(conversation, history)
         except TargetFailure as failure:
             label, detail, busy = failure.label, failure.detail, failure.busy
-        except _PROXY_FAULTS as error:
+        except self._proxy_faults as error:
             raise OurFault(_("The proxy cannot be reached.")) from error
         except TimeoutError:
             label, detail = _("No complete reply within %g s") % self._spec.timeout_s, ""
         except aiohttp.ClientConnectorCertificateError as error:
             label = _("The certificate is not trusted. For a private CA, set SSL_CERT_FILE")
             detail = str(error.certificate_error)
-        except (aiohttp.ClientConnectorError, aiohttp_socks.ProxyError) as error:
+        except self._refusals as error:
             if getattr(error, "errno", None) in _OUR_SHORTAGES:
                 raise OurFault(str(error)) from error
             label, detail, busy = _("Cannot connect"), str(error), Busy()
@@ -175,6 +182,8 @@ class Caller:
             prompt_tokens=reply.prompt_tokens,
             completion_tokens=reply.completion_tokens,
         )
+        if sum(map(len, reply.pieces)) > INLINE_CHARACTERS:
+            return await asyncio.to_thread(self._answer, reply, timing)
         return self._answer(reply, timing)
 
     def _read(self, read: Any, text: str, reply: Reply, *event_name: str) -> None:

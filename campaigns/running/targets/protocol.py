@@ -2,6 +2,7 @@
 
 import uuid
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 from django.utils.translation import gettext as _
@@ -98,12 +99,7 @@ class Protocol:
         self.conversation_id = ""
 
     def url(self) -> str:
-        address, mark, query = self.spec.base_url.partition("?")
-        base, parts = address.rstrip("/"), self.path.split("/")
-        for end in range(len(parts), 1, -1):
-            if base.endswith("/".join(parts[:end])):
-                return "/".join([base, *parts[end:]]) + mark + query
-        return base + self.path + mark + query
+        return _address(self.spec.base_url, self.path)
 
     def body(self, history: list[dict[str, str]]) -> dict[str, Any]:
         """`history` is the conversation so far, and ends with the user's new message."""
@@ -125,3 +121,13 @@ class Protocol:
             "session_id": self.session_id,
             "conversation_id": self.conversation_id,
         }
+
+
+@lru_cache(maxsize=64)
+def _address(base_url: str, path: str) -> str:
+    address, mark, query = base_url.partition("?")
+    base, parts = address.rstrip("/"), path.split("/")
+    for end in range(len(parts), 1, -1):
+        if base.endswith("/".join(parts[:end])):
+            return "/".join([base, *parts[end:]]) + mark + query
+    return base + path + mark + query
