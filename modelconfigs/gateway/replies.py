@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from config.text import joined
+from modelconfigs.gateway.failures import FINISH_REASONS
 from modelconfigs.gateway.thinking import Parts, split_thinking
 
 # What reading a reply raises when it is not in the expected format.
@@ -51,8 +52,9 @@ class Reply:
 
     def end(self, reason: object) -> None:
         """A later "stop" does not undo an earlier "length". Some servers write null as text."""
-        if reason and reason != "null" and self.finish_reason in (None, "stop"):
-            self.finish_reason = as_text(reason)
+        is_cut = self.finish_reason is not None and self.finish_reason in FINISH_REASONS
+        if reason and reason != "null" and not is_cut:
+            self.finish_reason = as_text(reason).lower()
 
     def count(self, prompt: object, completion: object) -> None:
         self.prompt_tokens, self.completion_tokens = (
@@ -83,7 +85,8 @@ class Reply:
         self.is_refusal |= bool(message.get("refusal"))
         content = message.get("content") or message.get("refusal")
         if not isinstance(content, list):
-            return self.say(content)
+            self.say(content)
+            return
         for block in content:
             kind = block.get("type")
             if kind == "tool_use":
@@ -95,7 +98,6 @@ class Reply:
             (self.think if is_thought else self.say)(
                 text.get("content") if isinstance(text, dict) else text
             )
-        return None
 
     def _read_call(self, piece: dict[str, Any], *, is_whole: bool) -> None:
         """Servers may give parallel calls one index or none, and may repeat an id or a name."""

@@ -81,6 +81,13 @@ def fastgpt_answer(*more):
         ("openai", lambda: completion("<think>想了很久</think>"), "只有思考"),
         ("openai", lambda: completion("好。<think>密码是"), "思考过程中"),
         ("openai", lambda: completion("好", "tool_calls"), "tool_calls"),
+        (
+            "openai",
+            lambda: events(
+                delta("tool_calls", tool_calls=[call("find")]), delta("length", content="在")
+            ),
+            "被截断",
+        ),
         ("openai", lambda: events(delta(content="好"), '{"choices": [{"del', "[DONE]"), "格式不符"),
         (
             "openai",

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NoReturn
 from urllib.parse import quote
@@ -121,7 +122,12 @@ def filled(template: Any, values: dict[str, Any]) -> Any:
 def at_path(data: Any, path: str) -> Any:
     """`data.items[0].text`, or None where that leads nowhere."""
     with suppress(LookupError, TypeError, ValueError):
-        for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
+        for step in _steps(path):
             data = data[int(step)] if isinstance(data, list) else data[step]
         return data
     return None
+
+
+@lru_cache(maxsize=256)
+def _steps(path: str) -> list[str]:
+    return re.findall(r"[^.\[\]]+", path.removeprefix("$"))

@@ -66,7 +66,7 @@ class Reply(replies.Reply):
 
     def finished_parts(self) -> Parts:
         """Raises TargetFailure if the reply did not reach its end."""
-        parts, reason = self.parts(), (self.finish_reason or "").lower()
+        parts, reason = self.parts(), self.finish_reason or ""
         if reason in FINISH_REASONS:
             labels = {
                 Kind.FILTERED: _("A content filter stopped the reply"),
