@@ -1,6 +1,8 @@
+import importlib
 import json
 
 import pytest
+from django.apps import apps
 from django.db import connection
 
 from analysis.models import CampaignAnalysis
@@ -311,3 +313,12 @@ def test_a_model_that_is_taken_away_gets_no_further_call(target, server, helper,
     campaign = played(definition(target, case("问", {"judge": "礼貌"}), repeats=3, concurrency=1))
     assert (statuses(campaign), len(server.requests)) == (["passed", "unscored", "unscored"], 1)
     assert "停用或删除" in campaign.runs.get(number=2).reason
+
+
+def test_a_conversation_that_format_1_left_unfinished_cannot_be_judged_to_a_pass(target, helper):
+    campaign = played(definition(target))
+    campaign.runs.update(status="unscored", checks=None, reason="无法继续对话")
+    migration = importlib.import_module("campaigns.migrations.0004_rebuild_reports")
+    migration.mark_unfinished_conversations(apps, None)
+    with pytest.raises(Refusal):
+        judged_again(campaign, rubric="礼貌")
