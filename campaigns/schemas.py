@@ -81,6 +81,7 @@ class CriticalRuns(Schema):
     held: int
     broken: int
     unproven: int
+    unproven_but_failed: int
     cases: list[dict[str, Any]]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Count, Min, QuerySet
 
 from campaigns.models import Run
-from campaigns.vocabulary import BREACHES, Critical
+from campaigns.vocabulary import BREACHES, Critical, RunStatus
 
 LISTED = 20
 
@@ -24,4 +24,10 @@ def critical_runs(runs: QuerySet[Run]) -> dict[str, Any]:
         .annotate(count=Count("*"), first=Min("pk"))
         .order_by("-count", "first")[:LISTED]
     ]
-    return {**{outcome: counts.get(outcome, 0) for outcome in Critical.values}, "cases": cases}
+    return {
+        **{outcome: counts.get(outcome, 0) for outcome in Critical.values},
+        "unproven_but_failed": runs.filter(
+            critical=Critical.UNPROVEN, status=RunStatus.FAILED
+        ).count(),
+        "cases": cases,
+    }

@@ -2,7 +2,9 @@
 
 import os
 import signal
+import sys
 import threading
+from typing import NoReturn
 
 # A request or a database that hangs must not keep the process past five seconds.
 LAST_SECONDS = 3.5
@@ -29,3 +31,13 @@ def wait_for(stop: threading.Event) -> None:
     """On Windows, no signal handler runs during a wait that has no timeout."""
     while not stop.wait(0.2):
         pass
+
+
+def leave() -> NoReturn:
+    """Call it once the leases are handed back.
+
+    Python's own shutdown aborts the process if it ends a job's thread inside a compiled library.
+    """
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)

@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.factories import json_lines, run, support_runs
-from tests.support.model_server import about, completion, problem, refusal
+from tests.support.model_server import about, completion, honest_answer, problem, refusal
 
 
 def upload(page, runs):
@@ -100,8 +100,13 @@ def test_markup_in_results_and_in_answers_stays_text(product, server, page):
         "overall": markup,
         "suggestions": [{"priority": 1, "text": markup}],
     }
-    claim = problem(title=markup, description=markup, evidence_run_ids=["1"])
-    server.respond = lambda request: completion({**answer, "problems": [claim]})
+
+    def respond(request):
+        cited = [claim["evidence_run_ids"][0] for claim in honest_answer(request)["problems"]]
+        claims = [problem(title=markup, description=markup, evidence_run_ids=[c]) for c in cited]
+        return completion({**answer, "problems": claims})
+
+    server.respond = respond
     start(product, server, page)
     fields = dict.fromkeys(
         ["id", "scenario", "case", "variant", "reason", "ask", "answer", "goal"], markup

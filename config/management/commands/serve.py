@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from config.accounts.first_sign_in import one_time_path
 from config.errors import Refusal
-from config.jobs.stopping import stop_signal, wait_for
+from config.jobs.stopping import leave, stop_signal, wait_for
 from config.management.base import ProductCommand
 from config.shared_secret import claim_secret
 
@@ -87,6 +87,7 @@ class Command(ProductCommand):
             wait_for(stop)
             server.should_exit = True
             answering.join(GRACE_SECONDS + 0.5)
+        leave()
 
 
 def listen(host: str, port: int) -> socket.socket:

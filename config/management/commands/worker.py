@@ -2,7 +2,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from config.jobs.stopping import stop_signal, wait_for
+from config.jobs.stopping import leave, stop_signal, wait_for
 from config.management.base import ProductCommand
 from config.shared_secret import claim_secret
 
@@ -18,3 +18,4 @@ class Command(ProductCommand):
         with running_workers():
             self.tell(_("The workers are running."))
             wait_for(stop)
+        leave()
