@@ -24,6 +24,7 @@ from campaigns.models import (
 from campaigns.running.control import PLAY
 from campaigns.specs.base import Path, SpecFault, seconds
 from campaigns.specs.campaign import CampaignSpec, Pace
+from campaigns.specs.matchers import misspellings
 from campaigns.specs.scenario import ScenarioSpec
 from campaigns.specs.target import TargetSpec
 from campaigns.storage import MAX_SCENARIOS
@@ -154,6 +155,7 @@ def plan_campaign(data: Any, *, may_read_environment: bool = False) -> Blueprint
     )
 
     _require_visible_calls(spec, target, scenarios)
+    _require_known_keywords(spec, scenarios)
     _require_open_files(blueprint)
     if len(scenarios) > MAX_SCENARIOS:
         raise SpecFault(("scenarios",), _("It is too long. The limit is %d.") % MAX_SCENARIOS)
@@ -234,6 +236,16 @@ def _require_visible_calls(
                 )
             )
             raise SpecFault(_place(campaign, index), advice % f"{scenario.name} / {case.name}")
+
+
+def _require_known_keywords(campaign: CampaignSpec, scenarios: list[ScenarioSpec]) -> None:
+    """Here and not in the check's own rules, so that a stored case with the slip still opens."""
+    for index, scenario in enumerate(scenarios):
+        for case in scenario.cases:
+            for _turn, check in case.placed_checks():
+                for advice in misspellings(check.json_schema) if check.json_schema else ():
+                    name = f"{scenario.name} / {case.name}"
+                    raise SpecFault(_place(campaign, index), f"{name}: {advice}")
 
 
 def _require_open_files(blueprint: Blueprint) -> None:

@@ -99,21 +99,20 @@ def _schema_validator(text: str) -> Any:
         jsonschema.Draft202012Validator.check_schema(schema)
     except jsonschema.SchemaError as error:
         raise ValueError(_("This is not a valid JSON Schema: %s") % error.message) from None
-    _refuse_misspellings(schema)
     # With an empty registry nothing is ever fetched.
     return _timed_dialect()(schema, registry=referencing.Registry())
 
 
-def _refuse_misspellings(schema: Any) -> None:
+def misspellings(schema: Any) -> Iterator[str]:
     """The standard ignores an unknown keyword, so `requierd` would check nothing."""
     from referencing.jsonschema import DRAFT202012
 
     keywords = _timed_dialect().VALIDATORS
     for key in schema.keys() - keywords.keys() if isinstance(schema, dict) else ():
         if close := difflib.get_close_matches(key, keywords, n=1, cutoff=0.85):
-            raise ValueError(f"{key}: " + _("Did you mean “%s”?") % close[0])
+            yield f"{key}: " + _("Did you mean “%s”?") % close[0]
     for part in DRAFT202012.subresources_of(schema):
-        _refuse_misspellings(part)
+        yield from misspellings(part)
 
 
 def _without_dialect(part: dict[str, Any]) -> dict[str, Any]:

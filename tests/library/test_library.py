@@ -129,6 +129,13 @@ def test_critical_can_be_set_in_a_table_and_in_the_editors(engineer, scenario):
     assert data["cases"][3]["turns"][0]["checks"] == [{"contains": "好", "critical": True}]
 
 
+def test_a_stored_case_with_a_misspelt_schema_still_opens(engineer, scenario):
+    scenario.cases.update(
+        spec={"turns": [{"user": "问"}], "checks": [{"json_schema": {"requierd": []}}]}
+    )
+    assert engineer.get(scenario.get_absolute_url()).status_code == 200
+
+
 def test_yaml_goes_out_and_comes_back_the_same(engineer):
     cases = [
         case("全部", *EVERY_CHECK),
