@@ -8,18 +8,20 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
+from campaigns.critical import critical_outcome
 from campaigns.models import Campaign
 from campaigns.reporting.junit import as_junit
 from campaigns.reporting.keeping import stored_report
 from campaigns.reporting.native import native_batches
 from campaigns.reporting.report import report_of, worst_first
 from campaigns.reporting.workbook import workbook
+from campaigns.vocabulary import Critical, RunStatus
 from config.language import in_analysis_language
 from config.text import csv_text, printable
 
 CSV_COLUMNS = (
     *("run_id", "id", "scenario", "case", "variant", "status", "score", "started_at"),
-    *("latency_ms", "reason", "pattern_id", "input", "output"),
+    *("latency_ms", "reason", "pattern_id", "input", "output", "critical"),
 )
 
 # JSON allows these raw, but readers such as Python's splitlines() would break the line at them.
@@ -77,8 +79,17 @@ def _table_row(run: dict[str, Any]) -> list[Any]:
         )
         for column, role in (("input", "user"), ("output", "assistant"))
     }
-    cells = map((run | said).get, CSV_COLUMNS)
+    cells = map((run | said | {"critical": _critical_cell(run)}).get, CSV_COLUMNS)
     return [printable(cell) if isinstance(cell, str) else cell for cell in cells]
+
+
+def _critical_cell(run: dict[str, Any]) -> str | None:
+    """A row has no checks, so a run that kept its critical ones and failed another is unmarked."""
+    status = run["status"]
+    outcome = critical_outcome(run.get("critical"), status, run.get("checks"))
+    if outcome is None or (outcome == Critical.HELD and status != RunStatus.PASSED):
+        return None
+    return "true"
 
 
 def _native_batches(campaign: Campaign) -> Iterator[list[dict[str, Any]]]:

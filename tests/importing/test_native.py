@@ -162,6 +162,22 @@ def test_csv_cells_are_never_formulas(command):
     assert (row["reason"], row["input"], row["score"]) == ("'=1+1", "'@SUM(A1)", "-1.0")
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_table_that_is_imported_again_has_the_same_critical_failures(engineer, suffix):
+    kept = [{"name": "密", "passed": True, "critical": True}, {"name": "礼貌", "passed": False}]
+    first = imported(
+        [
+            *(run(status, critical=True) for status in ("passed", "failed", "errored")),
+            run("failed", checks=kept),
+            run("failed"),
+        ]
+    )
+    content = engineer.get(f"/api/campaigns/{first.pk}/export.{suffix}").getvalue()
+    for campaign in (first, imported(content)):
+        critical = report_of(campaign)["critical"]
+        assert (critical["broken"], critical["unproven"]) == (1, 1)
+
+
 def test_the_command_the_api_and_the_page_import_alike(command, api, engineer, tmp_path):
     content = json_lines(support_runs())
     (tmp_path / "周报.jsonl").write_bytes(content)
