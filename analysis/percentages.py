@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from campaigns.reporting.standing import goal_text
+
 _NUMBER = r"\d+(?:\.\d+)?"
 _SIGN = r"\s*(?:%|percent\b(?!age)|per cent\b)"
 _CLAIM = re.compile(
@@ -43,7 +45,7 @@ def claims(text: str) -> Iterator[str]:
 
 def without_goal(sentence: str, goal: float) -> str:
     """The goal is no finding, where the sentence gives it as the goal."""
-    number = rf"(?<![\d.]){re.escape(f'{goal * 100:.6g}')}(?:\.0)?\s*[%％]"
+    number = rf"(?<![\d.]){re.escape(goal_text(goal).removesuffix('%'))}(?:\.0)?\s*[%％]"
     named = rf"(?:{_GOAL})(?:通过率|值|线|[\s:：(（为是]|of|is|pass rate)*{number}"
     return re.sub(rf"{named}|{number}(?:[\s的]|通过率|pass(?:.rate)?)*(?:{_GOAL})", "", sentence)
 

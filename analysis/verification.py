@@ -206,8 +206,9 @@ class Checker:
             return None  # Counted already, as a reference.
         text = quote.text.strip().strip("…")
         for turn, passage in self._examples[quote.run_id].passages() if comparable(text) else ():
+            said = comparable(passage)
             for spelling in (text, respelled(text, like=passage)):
-                if comparable(spelling) in comparable(passage):
+                if comparable(spelling) in said:
                     return {"run_id": quote.run_id, "text": spelling, "turn": turn}
         self.removed["quotes"] += 1
         return None

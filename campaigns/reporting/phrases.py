@@ -30,7 +30,7 @@ def shift_text(report: Report, shift: dict[str, Any]) -> str:
         "until": clock(report, shift["until"] or shift["at"]),
         "change": f"{shown(shift['before'])} → {shown(shift['after'])}",
     }
-    if shift.get("gradual"):
+    if shift["gradual"]:
         text = _("%(scope)s: %(metric)s %(change)s, a gradual change") % parts
     elif shift["until"]:
         text = _("%(scope)s: %(metric)s %(change)s between %(at)s and %(until)s") % parts
