@@ -2,6 +2,7 @@ import io
 import itertools
 import json
 import os
+import threading
 from contextlib import ExitStack
 
 import hypothesis
@@ -12,6 +13,7 @@ from django.test import Client
 from django.utils import translation
 
 from config.database import is_postgres
+from config.jobs.dispatch import KINDS
 from config.jobs.workers import running_workers
 from config.models import ApiToken
 from modelconfigs.models import ModelConfig
@@ -77,6 +79,10 @@ def database(transactional_db):
 def workers(database):
     with running_workers():
         yield
+    # A job that is still writing would deadlock with the flush of the database.
+    for thread in threading.enumerate():
+        if thread.name in KINDS:
+            thread.join(timeout=30)
 
 
 @pytest.fixture

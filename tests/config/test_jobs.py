@@ -7,7 +7,6 @@ from campaigns.models import Campaign, Run
 from campaigns.removal import REMOVAL
 from config.jobs.dispatch import MAX_ATTEMPTS
 from config.jobs.lease import Lease, LeaseLost
-from config.jobs.workers import running_workers
 from config.models import Job
 from tests.support.factories import imported, run
 from tests.support.loopback import wait_until
@@ -46,11 +45,11 @@ def test_a_job_that_keeps_dying_ends_as_a_failure(model, server):
     assert server.requests == []
 
 
-def test_the_sweep_clears_an_import_whose_process_died():
+def test_the_sweep_clears_an_import_whose_process_died(request):
     campaign = imported([run()])
     Campaign.objects.update(hidden=True)
     REMOVAL.hold(campaign.pk)
     let_leases_run_out()
-    with running_workers():
-        wait_until(lambda: not Campaign.with_hidden.exists())
+    request.getfixturevalue("workers")
+    wait_until(lambda: not Campaign.with_hidden.exists())
     assert not Run.objects.exists()
