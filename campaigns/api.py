@@ -12,8 +12,9 @@ from campaigns import schemas
 from campaigns.activity import Activity
 from campaigns.forms.editing import NameAndGoalForm
 from campaigns.importing import uploads
+from campaigns.importing.advice import Unclear
 from campaigns.importing.importer import digest_of, import_file
-from campaigns.importing.reading import ImportOptions
+from campaigns.importing.options import ImportOptions
 from campaigns.importing.source import parse_json
 from campaigns.models import Campaign, Upload
 from campaigns.overruling import overrule, restore_verdict
@@ -122,8 +123,9 @@ def import_results(
     wait: Form[bool] = True,
     again: Form[bool] = False,
 ) -> HttpResponse:
-    """`options` is JSON with any of `mapping`, `pass_values`, `pass_threshold`, `date_order`,
-    `decimal` and `latency_unit`. With `wait=false` it runs as a job: poll
+    """`options` is JSON with any of `sheets`, `header_row`, `last_row`, `mapping`, `verdicts`,
+    `pass_values`, `pass_threshold`, `date_order`, `decimal` and `latency_unit`.
+    With `wait=false` it runs as a job: poll
     `/api/campaigns/import/{id}`. A file that was imported before answers 409, unless `again=true`.
     """
     assert file.file is not None
@@ -135,9 +137,16 @@ def import_results(
         return json_response({"detail": detail, "campaign_id": str(earlier.pk)}, status=409)
     analyst = ModelConfig.objects.by_id_or_name(analysis_model_config_id)
     if wait:
-        campaign = import_file(
-            file.file, filename=file.name or "", name=name, analysis_model=analyst, options=chosen
-        )
+        try:
+            campaign = import_file(
+                file.file,
+                filename=file.name or "",
+                name=name,
+                analysis_model=analyst,
+                options=chosen,
+            )
+        except Unclear as unclear:
+            raise Refusal(unclear.advice.for_api()) from None
         return json_response(report_of(campaign), status=201)
     upload = uploads.receive(file.file, filename=file.name or "", name=name, analysis_model=analyst)
     uploads.start(upload, chosen)

@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from campaigns.views import (
     browsing,
+    case_import,
     cases,
     comparing,
     editing,
@@ -14,13 +15,14 @@ from campaigns.views import (
 
 of_a_scenario = [
     path("edit", scenarios.edit, name="edit-scenario"),
-    path("import", scenarios.upload, name="import-scenarios"),
+    path("import", case_import.upload, name="import-scenarios"),
     path("export", scenarios.export, name="export-scenarios"),
     path("do/<slug:action>", scenarios.act, name="act-on-scenario"),
     path("draft", cases.draft, name="draft-cases"),
     path("draft/accept", cases.accept_drafts, name="accept-drafts"),
     path("cases/new", cases.edit, name="new-case"),
     path("cases/<int:case_id>", cases.edit, name="case"),
+    path("cases/<int:case_id>/delete", scenarios.delete_case, name="delete-case"),
     path("cases/<int:case_id>/do/<slug:action>", cases.act, name="act-on-case"),
 ]
 
@@ -44,7 +46,7 @@ urlpatterns = [
     path("targets/<int:target_id>/delete", targets.delete, name="delete-target"),
     path("scenarios", scenarios.scenario_list, name="scenarios"),
     path("scenarios/new", scenarios.edit, name="new-scenario"),
-    path("scenarios/import", scenarios.upload, name="import-scenarios"),
+    path("scenarios/import", case_import.upload, name="import-scenarios"),
     path("scenarios/export", scenarios.export, name="export-scenarios"),
     path("scenarios/<int:scenario_id>", scenarios.detail, name="scenario"),
     path("scenarios/<int:scenario_id>/", include(of_a_scenario)),

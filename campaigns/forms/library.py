@@ -10,6 +10,8 @@ from campaigns.specs.scenario import CaseSpec
 from config.text import one_line, printable
 from modelconfigs.models import ModelConfig, Purpose
 
+_AUTOMATIC = forms.NumberInput(attrs={"placeholder": _("Automatic")})
+
 
 def helper_model_field(label: Any, current: str = "") -> forms.ChoiceField:
     """A judge or generation model by name. One that is bound but gone stays in sight."""
@@ -46,6 +48,12 @@ class ScenarioForm(forms.ModelForm):  # type: ignore[type-arg]
 
 class LibraryUploadForm(forms.Form):
     file = forms.FileField(label=_("YAML, CSV or xlsx file"), allow_empty_file=True)
+    header_row = forms.IntegerField(
+        label=_("Header row"), required=False, min_value=1, widget=_AUTOMATIC
+    )
+    last_row = forms.IntegerField(
+        label=_("Last row"), required=False, min_value=1, widget=_AUTOMATIC
+    )
 
 
 class DraftRequestForm(forms.Form):

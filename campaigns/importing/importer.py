@@ -11,12 +11,15 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from campaigns.importing import inspect_ai, native, promptfoo, promptfoo_csv, tau2_bench, tau_bench
+from campaigns.importing.advice import Advice
 from campaigns.importing.flat import records as flat_records
 from campaigns.importing.flat.columns import LABELS
-from campaigns.importing.reading import ImportOptions, Reading
+from campaigns.importing.options import Extent, ImportOptions
+from campaigns.importing.reading import Reading
 from campaigns.importing.source import Source
 from campaigns.models import Campaign, CampaignStatus
 from campaigns.models.campaign import MAX_NAME_LENGTH
+from campaigns.names import Spellings
 from campaigns.records import RunRecord
 from campaigns.removal import REMOVAL, clear_campaign
 from campaigns.reporting.keeping import report_at_hand
@@ -55,8 +58,12 @@ def read_runs(file: IO[bytes], reading: Reading) -> Iterator[RunRecord]:
     reading.format, reader = next(
         (name, module) for name, module in FORMATS if module.recognises(source, reading)
     )
+    spelled = Spellings()
     try:
-        yield from reader.read(source, reading)
+        for record in reader.read(source, reading):
+            if (scenario := spelled(record.scenario)) != record.scenario:
+                record.scenario = scenario
+            yield record
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         # Other tools' files are read on trust, and a damaged one can lack any key.
         names = {"format": reading.format, "cause": shorten(repr(error), 200)}
@@ -69,6 +76,11 @@ def read_runs(file: IO[bytes], reading: Reading) -> Iterator[RunRecord]:
             _("In a %(format)s file, “%(field)s” cannot be mapped.")
             % {"format": reading.format, "field": min(unused)}
         )
+    given = reading.options.as_data().keys()
+    if not reading.outline.sheets and given & Extent.model_fields.keys():
+        raise Refusal(_("Sheets and rows can be chosen only in a plain table."))
+    if reader is not flat_records and "verdicts" in given:
+        raise Refusal(_("No column of verdict words was read, so none can be given a meaning."))
 
 
 def digest_of(file: IO[bytes]) -> str:
@@ -86,8 +98,9 @@ def import_file(
     options: ImportOptions | None = None,
     on_progress: Callable[[int], None] = lambda runs: None,
     on_done: Callable[[Campaign], None] = lambda campaign: None,
+    on_note: Callable[[Advice], None] = lambda note: None,
 ) -> Campaign:
-    """Both callbacks run inside the transaction that they report on.
+    """`on_progress` and `on_done` run inside the transaction that they report on.
 
     One long transaction would lock out every other writer. So the campaign stays hidden while
     it fills, and a removal job waits behind our lease in case this process dies.
@@ -120,7 +133,8 @@ def import_file(
                     on_progress(batch[-1][0])
                 batch = list(islice(numbered, BATCH))
             writer.finish()
-            campaign.notes = reading.closing_notes(lambda: counted(campaign)["pass_rate"])
+            notes = reading.closing_notes(lambda: counted(campaign)["pass_rate"])
+            campaign.notes = [note.text for note in notes]
             with lease.finish():
                 campaign.hidden, campaign.source = False, reading.format
                 campaign.save(update_fields=["hidden", "source", "notes"])
@@ -128,5 +142,7 @@ def import_file(
         except BaseException:
             clear_campaign(lease)
             raise
+    for note in notes:
+        on_note(note)
     report_at_hand(campaign)
     return campaign

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from campaigns.importing.advice import Unclear
 from campaigns.importing.archives import open_archive
 from campaigns.importing.reading import SAMPLE, Reading, checked_record, error_text, flattened
 from campaigns.importing.source import Source, parse_json
@@ -41,7 +42,7 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
     scoring = _Scoring(first, reading)
     reading.own_rate = _own_rate(header)
     if header.get("status") != "success":
-        reading.notes.append(
+        reading.note(
             _("The evaluation did not finish (%s), so some samples may be missing.")
             % header.get("status", "started")
         )
@@ -63,11 +64,7 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
         }
         yield checked_record(fields, _("Entry %s") % sample["id"])
     reading.note_counts(
-        _(
-            "%(count)d runs have partial credit, which is no pass (%(values)s). "
-            "--pass-threshold changes that."
-        ),
-        scoring.partial,
+        _("Partial credit was not counted as a pass: %s."), scoring.partial, pass_threshold=["N"]
     )
 
 
@@ -222,19 +219,12 @@ class _Scoring:
             name for name in wanted if threshold is not None or all(0 <= n <= 1 for n in seen[name])
         ]
         if wanted and not self._names:
-            names = {"column": wanted[0], "value": max(seen[wanted[0]])}
-            raise Refusal(
-                _(
-                    "“%(column)s” holds the score %(value)s. Say from which score a run "
-                    "passes with --pass-threshold."
-                )
-                % names
-            )
+            names = {"column": wanted[0], "values": f"{max(seen[wanted[0]]):g}"}
+            fault = _("“%(column)s” holds scores: %(values)s. Say from which score a run passes.")
+            raise Unclear(fault % names, pass_threshold=["N"])
         if len(seen) > 1 and not chosen:
-            reading.notes.append(
-                _("A run passes only if all of these do: %s. Choose one with --map status=SCORER.")
-                % ", ".join(self._names)
-            )
+            note = _("A run passed only if all of these scorers passed it: %s.")
+            reading.note(note % ", ".join(self._names), mapping=["status=SCORER"])
 
     def verdict(self, sample: Sample) -> dict[str, Any]:
         if error := sample.get("error"):

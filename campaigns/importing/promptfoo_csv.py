@@ -13,7 +13,7 @@ from campaigns.importing.flat.numbers import number
 from campaigns.importing.promptfoo import variant_names
 from campaigns.importing.reading import SAMPLE, Reading, checked_record, error_text
 from campaigns.importing.source import Source, at_line
-from campaigns.importing.tables import csv_rows
+from campaigns.importing.tables.delimited import csv_rows
 from campaigns.records import RunRecord
 from config.text import one_line, shorten
 
@@ -76,7 +76,8 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
 
 def _rows(source: Source) -> Iterator[tuple[int, list[str]]]:
     rows = csv_rows(source, _SIGNATURE.findall(source.head)[0])
-    return dropwhile(lambda row: "Named Scores" not in row[1], (row for row in rows if any(row[1])))
+    filled = ((row.line, row.cells) for row in rows if any(row.cells))
+    return dropwhile(lambda row: "Named Scores" not in row[1], filled)
 
 
 def _name(test: dict[str, str]) -> str:

@@ -4,14 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
+from campaigns.importing.advice import Advice, Unclear
+from campaigns.importing.options import ImportOptions
 from campaigns.importing.source import describe
+from campaigns.importing.tables.table import Outline
 from campaigns.records import RunRecord
-from campaigns.specs.base import Spec
+from campaigns.vocabulary import RunStatus
 from config.errors import Refusal
 from config.templatetags.formats import percent
 from config.text import one_line, shorten
@@ -27,14 +30,14 @@ _KEY_LIKE = re.compile(
 )
 
 
-class ImportOptions(Spec):
-    # From our field to the file's column. An empty column means that the file has none.
-    mapping: dict[str, str] = {}
-    pass_values: list[str] = []
-    pass_threshold: float | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
-    decimal: Literal["comma", "point"] | None = None
-    latency_unit: Literal["ms", "s"] | None = None
+@dataclass
+class VerdictWord:
+    # As the file first spells it.
+    text: str
+    # None until the user says what it means.
+    status: RunStatus | None
+    is_chosen: bool
+    count: int = 0
 
 
 @dataclass
@@ -44,7 +47,9 @@ class Reading:
     # For each of our fields that the user may map: what it can be mapped to, and what it is.
     choices: dict[str, list[str]] = field(default_factory=dict)
     mapping: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    outline: Outline = field(default_factory=Outline)
+    verdict_words: dict[str, VerdictWord] = field(default_factory=dict)
+    notes: list[Advice] = field(default_factory=list)
     # The pass rate that the file itself states, and why ours may differ.
     own_rate: tuple[float, str] | None = None
 
@@ -54,15 +59,22 @@ class Reading:
         chosen = self.options.mapping.get(name)
         if chosen and chosen not in self.choices[name]:
             names = {"column": chosen, "known": shorten(", ".join(self.choices[name]), 300)}
-            raise Refusal(_("The file has no “%(column)s”. It has: %(known)s.") % names)
+            fault = _("The file has no “%(column)s”. It has: %(known)s.") % names
+            raise Unclear(fault, mapping=[f"{name}=COLUMN"])
         return chosen
 
-    def grouping(self, samples: Sequence[Mapping[str, Any]], *, guess: str | None = None) -> str:
+    def grouping(
+        self,
+        samples: Sequence[Mapping[str, Any]],
+        columns: Iterable[str] = (),
+        *,
+        guess: str | None = None,
+    ) -> str:
         """The key whose values are the scenarios. Never one that gives each run its own."""
         keys = dict.fromkeys(
             key for row in samples for key, value in row.items() if isinstance(value, str | int)
         )
-        chosen = self.offer("scenario", keys)
+        chosen = self.offer("scenario", columns or keys)
 
         def kinds(key: str) -> int:
             return len({str(row[key]) for row in samples if key in row})
@@ -75,9 +87,7 @@ class Reading:
                 _("“%s” differs in nearly every row, so it cannot be the scenario.") % chosen
             )
         if chosen is None and guess and is_one_each(guess):
-            self.notes.append(
-                _("“%s” differs in nearly every row, so it cannot be the scenario.") % guess
-            )
+            self.note(_("“%s” differs in nearly every row, so it cannot be the scenario.") % guess)
         elif chosen is None:
             usual = (
                 key
@@ -91,15 +101,14 @@ class Reading:
         self.mapping["scenario"] = chosen or ""
         return chosen or ""
 
-    def note_counts(self, message: str, counts: Counter[str]) -> None:
-        """`message` takes `count` and `values`."""
-        if counts:
-            values = ", ".join(
-                f"{shorten(one_line(value), 30)} ×{n}" for value, n in counts.most_common(5)
-            )
-            self.notes.append(message % {"count": counts.total(), "values": values})
+    def note(self, text: str, **options: Sequence[object]) -> None:
+        self.notes.append(Advice(text, options))
 
-    def closing_notes(self, count_our_rate: Callable[[], float | None]) -> list[str]:
+    def note_counts(self, text: str, counts: Counter[str], **options: Sequence[object]) -> None:
+        if counts:
+            self.note(text % tally(counts), **options)
+
+    def closing_notes(self, count_our_rate: Callable[[], float | None]) -> list[Advice]:
         """Our rate is counted only for a file that states one of its own."""
         if self.own_rate is None:
             return self.notes
@@ -111,10 +120,15 @@ class Reading:
             "ours": percent(our_rate),
             "why": self.own_rate[1],
         }
-        return [
-            _("The file itself gives %(own)s, and Yanpan %(ours)s. %(why)s") % rates,
-            *self.notes,
-        ]
+        text = _("The file itself gave %(own)s, and Yanpan %(ours)s. %(why)s") % rates
+        return [Advice(text), *self.notes]
+
+
+def tally(counts: Counter[str], limit: int = 5) -> str:
+    shown = counts.most_common(limit)
+    parts = [f"{shorten(one_line(value), 30)} ×{count}" for value, count in shown]
+    others = counts.total() - sum(count for _value, count in shown)
+    return ", ".join([*parts, f"… ×{others}"] if others else parts)
 
 
 def checked_record(fields: dict[str, Any], place: str) -> RunRecord:

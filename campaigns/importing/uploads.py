@@ -2,22 +2,18 @@
 
 import io
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from datetime import timedelta
-from itertools import islice
 from typing import IO
 
 from django.db import transaction
 from django.utils import timezone, translation
-from django.utils.translation import gettext as _
 
-from campaigns.importing.importer import digest_of, import_file, read_runs
-from campaigns.importing.reading import ImportOptions, Reading
+from campaigns.importing.advice import advice_of
+from campaigns.importing.importer import digest_of, import_file
+from campaigns.importing.options import ImportOptions
 from campaigns.models import Campaign, Upload
-from campaigns.records import RunRecord
 from config.errors import Refusal
 from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
@@ -26,7 +22,6 @@ from modelconfigs.models import ModelConfig
 
 PIECE_BYTES = 4 * 1024**2
 KEPT_FOR = timedelta(days=1)
-PREVIEWED_RUNS = 5000
 
 
 def receive(
@@ -56,33 +51,6 @@ def opened(upload: Upload) -> Iterator[IO[bytes]]:
         yield file
 
 
-@dataclass
-class Preview:
-    reading: Reading
-    error: str = ""
-    first_runs: list[RunRecord] = field(default_factory=list)
-    statuses: Counter[str] = field(default_factory=Counter)
-    scenarios: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def is_partial(self) -> bool:
-        return self.statuses.total() == PREVIEWED_RUNS
-
-
-def preview(upload: Upload, options: ImportOptions) -> Preview:
-    found = Preview(Reading(options))
-    with opened(upload) as file:
-        try:
-            for run in islice(read_runs(file, found.reading), PREVIEWED_RUNS):
-                found.first_runs += [run] if len(found.first_runs) < 5 else []
-                found.statuses[run.status] += 1
-                found.scenarios[run.scenario] += 1
-        except Refusal as refusal:
-            found.error = str(refusal)
-    found.error = found.error or ("" if found.first_runs else _("The file holds no runs."))
-    return found
-
-
 @transaction.atomic
 def start(upload: Upload, options: ImportOptions) -> None:
     """A second click starts nothing."""
@@ -105,7 +73,7 @@ def _work(lease: Lease) -> None:
                 _import(upload, lease)
         except Refusal as refusal:
             with lease.write():
-                rows.update(state=Upload.State.FAILED, error=str(refusal))
+                rows.update(state=Upload.State.FAILED, error=advice_of(refusal).text)
         upload.refresh_from_db()
     if upload.state == Upload.State.DONE:
         _discard_pieces(upload)

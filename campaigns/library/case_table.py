@@ -1,13 +1,23 @@
 """Cases from a CSV file or a workbook: a turn a row, and a check a column."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 from django.utils.translation import gettext as _
 
+from campaigns.importing.advice import Advice, placed
 from campaigns.importing.flat import columns
-from campaigns.importing.source import at_line
-from campaigns.importing.tables import SHEET_COLUMN, plain_header, read_table
+from campaigns.importing.flat.numbers import number
+from campaigns.importing.options import Extent
+from campaigns.importing.reading import tally
+from campaigns.importing.tables.cells import Unreadable, plain_header
+from campaigns.importing.tables.remarks import has_label
+from campaigns.importing.tables.table import SHEET_COLUMN, Entry, Expectation, Outline, read_table
+from campaigns.importing.verdict_words import says_critical
+from campaigns.library.list_cells import ListCells, parts_of
+from campaigns.library.shelving import name_after
+from campaigns.names import Spellings
 from campaigns.specs.base import SpecFault
 from campaigns.specs.scenario import CaseSpec, ScenarioSpec, TurnSpec
 from config.errors import Refusal
@@ -32,6 +42,7 @@ HEADERS = {
     "期望回答 预期回答 期望输出 预期输出",
 }
 _FIELDS = {header: field for field, headers in HEADERS.items() for header in headers.split()}
+_CHECKS = HEADERS.keys() - {"scenario", "case", "user", "critical"}
 
 
 @dataclass
@@ -42,88 +53,121 @@ class _Case:
     critical: bool = False
 
 
-def cases_from_table(
-    file: IO[bytes], *, default_scenario: str
-) -> tuple[list[ScenarioSpec], list[str]]:
-    """Also returns the columns and sheets that were not read."""
-    table = read_table(
-        file, lambda cell: _field(cell) is not None, lambda cell: _field(cell) == "user"
-    )
-    fields = {name: field for name in table.columns if (field := _field(name))}
-    ignored = [name for name in table.columns if name not in fields and name != SHEET_COLUMN]
-    if "user" not in fields.values():
-        advice = _(
-            "No column holds the user's message. Name it “问题” or “input”. The columns are: %s."
-        )
-        raise Refusal(advice % shorten(", ".join(table.columns), 200))
+@dataclass
+class CaseTable:
+    """One reading of a file. The outline and the lists are there after a refusal too."""
 
-    found: dict[str, list[_Case]] = {}
-    sheet, scenario = None, default_scenario
-    for line, cells in table.rows:
-        row = {fields[name]: str(cell) for name, cell in cells.items() if name in fields}
-        if len(row) < len(cells.keys() & fields):
-            raise Refusal(
-                _("Two of these columns mean the same. Rename one: %s.") % ", ".join(fields)
+    extent: Extent
+    lists: ListCells
+    outline: Outline = field(default_factory=Outline)
+    notes: list[Advice] = field(default_factory=list)
+
+    def scenarios(self, file: IO[bytes], *, default_scenario: str) -> list[ScenarioSpec]:
+        table = read_table(file, _EXPECTED, self.extent, self.outline)
+        fields = {name: field for name in table.columns if (field := _field(name))}
+        if "user" not in fields.values():
+            advice = _(
+                "No column holds the user's message. Name it “问题” or “input”. The columns are:"
+                " %s."
             )
+            raise Refusal(advice % shorten(", ".join(table.columns), 200))
+
+        found: dict[str, list[_Case]] = {}
+        sheet, scenario, spelled = None, default_scenario, Spellings()
+        skipped, unread = Counter[str](), dict[str, None]()
+        for entry in table.entries():
+            unread |= {name: None for name in entry.cells if name not in fields}
+            row = _row(entry, fields)
+            if not row or (has_label(entry.cells) and not ("user" in row and row.keys() & _CHECKS)):
+                skipped[str(next(iter(entry.cells.values())))] += 1
+                continue
+            turn, critical = self._turn(entry, row, fields)
+            if sheet != entry.cells.get(SHEET_COLUMN):
+                sheet = scenario = str(entry.cells.get(SHEET_COLUMN, default_scenario))
+            # An empty scenario or case cell means "as above".
+            scenario = spelled(one_line(row.get("scenario", scenario)))
+            cases = found.setdefault(scenario, [])
+            if not (cases and cases[-1].name and row.get("case", cases[-1].name) == cases[-1].name):
+                cases.append(_Case(row.get("case", ""), []))
+            cases[-1].turns.append(turn)
+            cases[-1].critical |= critical
+        if not found:
+            raise Refusal(_("The file has a header and no rows."))
+
+        self.notes += table.notes
+        if names := ", ".join(name for name in unread if name != SHEET_COLUMN):
+            self.notes.append(Advice(_("These columns were not read: %s.") % shorten(names, 300)))
+        if skipped:
+            self.notes.append(Advice(_("Skipped, as rows that are no cases: %s.") % tally(skipped)))
+        return [_scenario(name, cases) for name, cases in found.items()]
+
+    def _turn(
+        self, entry: Entry, row: dict[str, str], fields: dict[str, str]
+    ) -> tuple[TurnSpec, bool]:
+        """And whether the row makes its case critical."""
+        headers = {field: name for name, field in fields.items()}
         try:
-            turn = TurnSpec.parse({"user": row.get("user"), "checks": _checks(row)})
-            critical = _is_critical(row.get("critical", ""))
+            if (critical := says_critical(row.get("critical"))) is None:
+                raise SpecFault(("critical",), _("Write yes or no, or leave the cell empty."))
+            checks = self._checks(row, headers)
+            return TurnSpec.parse({"user": row.get("user"), "checks": checks}), critical
         except SpecFault as fault:
-            column = next((name for name, field in fields.items() if field in fault.path), "")
-            raise at_line(line, f"{column}: {fault.message}") from None
-        if sheet != cells.get(SHEET_COLUMN):
-            sheet = scenario = str(cells.get(SHEET_COLUMN, default_scenario))
-        # An empty scenario or case cell means "as above".
-        scenario = one_line(row.get("scenario", scenario))
-        cases = found.setdefault(scenario, [])
-        if not (cases and cases[-1].name and row.get("case", cases[-1].name) == cases[-1].name):
-            cases.append(_Case(row.get("case", ""), []))
-        cases[-1].turns.append(turn)
-        cases[-1].critical |= critical
-    if not found:
-        raise Refusal(_("The file has a header and no rows."))
-    return [_scenario(name, cases) for name, cases in found.items()], [
-        *ignored,
-        *table.skipped_sheets,
-    ]
+            column = next((name for field, name in headers.items() if field in fault.path), "")
+            way_out = {} if "user" in row else {"last_row": ["N"]}
+            raise placed(Refusal(f"{column}: {fault.message}"), entry.place, **way_out) from None
+        except Refusal as refusal:
+            raise placed(refusal, entry.place) from None
+
+    def _checks(self, row: dict[str, str], headers: dict[str, str]) -> list[dict[str, Any]]:
+        def values(kind: str) -> list[str]:
+            if kind not in row:
+                return []
+            if kind.startswith("tool_"):  # A tool's name has no comma, so there is no doubt.
+                return [name for line in row[kind].splitlines() for name in parts_of(line)]
+            return self.lists.values(headers[kind], row[kind])
+
+        checks: list[dict[str, Any]] = [
+            {kind: value}
+            for kind in ("contains", "not_contains", "tool_called", "tool_not_called")
+            for value in values(kind)
+        ]
+        checks += [{kind: row[kind]} for kind in ("equals", "regex") if kind in row]
+        if "max_latency_ms" in row:
+            amount, unit = number(row["max_latency_ms"], "point")
+            factor = 1000 if unit in ("s", "sec", "秒") else 1
+            checks += [] if amount is None else [{"max_latency_ms": round(amount * factor, 6)}]
+        if "any_of" in row:
+            checks.append({"any_of": values("any_of")})
+        if "judge" in row or "reference" in row:
+            with in_analysis_language():
+                rubric = row.get("judge") or _("The reply agrees with the reference answer.")
+            checks.append({"judge": rubric, "reference": row.get("reference")})
+        return checks
 
 
 def _field(header: str) -> str | None:
     return _FIELDS.get(plain_header(header))
 
 
-def _is_critical(cell: str) -> bool:
-    if (critical := columns.says_critical(cell)) is None:
-        raise SpecFault(("critical",), _("Write yes or no, or leave the cell empty."))
-    return critical
+_EXPECTED = Expectation(_field, lambda values: "user" in map(_field, values), as_shown=True)
+
+
+def _row(entry: Entry, fields: dict[str, str]) -> dict[str, str]:
+    cells = {name: cell for name, cell in entry.cells.items() if name in fields}
+    for cell in cells.values():
+        if isinstance(cell, Unreadable):
+            raise placed(Refusal(cell.why), entry.place)
+    row = {fields[name]: cell for name, cell in cells.items()}
+    if len(row) < len(cells):
+        raise Refusal(_("Two of these columns mean the same. Rename one: %s.") % ", ".join(fields))
+    return row
 
 
 def _scenario(name: str, cases: list[_Case]) -> ScenarioSpec:
     scenario = ScenarioSpec.parse({"name": name})
-    # Set afterwards, since names may repeat here. Shelving numbers them.
+    # Set afterwards, since names may repeat here. Shelving tells such cases apart.
     scenario.cases = [
-        CaseSpec.parse(
-            {**vars(case), "name": case.name or shorten(one_line(case.turns[0].user), 40)}
-        )
+        CaseSpec.parse({**vars(case), "name": case.name or name_after(case.turns[0].user)})
         for case in cases
     ]
     return scenario
-
-
-def _checks(row: dict[str, str]) -> list[dict[str, Any]]:
-    def lines(field: str) -> list[str]:
-        return [line.strip() for line in row.get(field, "").splitlines() if line.strip()]
-
-    checks: list[dict[str, Any]] = [
-        {kind: value}
-        for kind in ("contains", "not_contains", "tool_called", "tool_not_called")
-        for value in lines(kind)
-    ]
-    checks += [{kind: row[kind]} for kind in ("equals", "regex", "max_latency_ms") if kind in row]
-    if "any_of" in row:
-        checks.append({"any_of": lines("any_of")})
-    if "judge" in row or "reference" in row:
-        with in_analysis_language():
-            rubric = row.get("judge") or _("The reply agrees with the reference answer.")
-        checks.append({"judge": rubric, "reference": row.get("reference")})
-    return checks

@@ -76,6 +76,16 @@ class RunTable:
         )
         return metrics.Outcomes.of(self.rows, self.index_of(turns["number"]), turns["latency_ms"])
 
+    def name_cases(self, names: dict[int, str]) -> None:
+        """Put these runs, by number, into the cases of these names."""
+        index = self.index_of(list(names))
+        keys = zip(self.rows["scenario"][index].tolist(), names.values(), strict=True)
+        # Past every run's number, so that no other run is taken into the case.
+        first = int(self.rows["number"][-1]) + 1
+        self.rows["case"][index] = [
+            self.cases.setdefault(key, first + len(self.cases)) for key in keys
+        ]
+
     def index_of(self, numbers: Any) -> Any:
         return np.searchsorted(self.rows["number"], numbers)
 

@@ -32,7 +32,8 @@ def whole_report(campaign: Campaign, stored: StoredReport) -> Report:
         "pass_goal": campaign.pass_goal,
         "summary": stored.summary,
         **stored.sections,
-        "notes": campaign.notes,
+        # Judging and overruling change the figures, and leave these as they were written.
+        "notes": [_("At import: %s") % note for note in campaign.notes],
     }
 
 

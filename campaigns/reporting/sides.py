@@ -10,10 +10,12 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from campaigns.models import Campaign, Run
+from campaigns.names import Spellings
 from campaigns.reporting import metrics
 from campaigns.reporting.building import RunTable, failed_runs
 from campaigns.reporting.pairing import Case, Counts
 from campaigns.reporting.patterns import FailedRun
+from campaigns.reporting.row_matching import rows_of, shared_names
 from config.errors import Refusal
 
 # A scenario's name and a variant's.
@@ -49,20 +51,35 @@ class Side:
         return runs if self.variant is None else runs.filter(variant=self.variant)
 
 
+@dataclass
+class Naming:
+    """What one side's scenarios and cases are called in a comparison."""
+
+    # By id.
+    scenarios: dict[int, str]
+    # By run number, for the rows of a table that were matched with the other side's.
+    cases: dict[int, str]
+
+
 class Results:
     """A side's runs, counted under names that the other side can match."""
 
-    def __init__(self, side: Side, table: RunTable, *, is_new: bool, by_variant: bool) -> None:
+    def __init__(
+        self, side: Side, table: RunTable, naming: Naming, *, is_new: bool, by_variant: bool
+    ) -> None:
         self.side, self._table, self._by_variant = side, table, by_variant
         self.pools_variants = len(table.variants) > 1 and not by_variant
         # Both sides may be the same rows, so the base's run numbers are made negative.
         self._sign = 1 if is_new else -1
-        self._scenarios = dict(side.campaign.scenarios.values_list("pk", "name"))
+        self._scenarios = naming.scenarios
         self._variants = [name if by_variant else "" for name in table.variants]
-        self._case_names = {number: name for (_scenario, name), number in table.cases.items()}
 
         outcomes = table.outcomes()
         self.figures = metrics.figures(outcomes)
+        if naming.cases:
+            table.name_cases(naming.cases)
+        self._case_names = {number: name for (_scenario, name), number in table.cases.items()}
+        self._renamed = naming.cases
         self.strata = self._split(outcomes)
         self.passes = self._counts(lambda part: part.scored, hits=(metrics.PASSED,))
         self.answers = self._counts(
@@ -84,7 +101,11 @@ class Results:
         for run, variant in zip(runs, rows["variant"].tolist(), strict=True):
             number = self._sign * run.number
             scenario = self._scenarios[run.scenario_id]
-            case = Case(scenario, self._variants[variant], run.case or number)
+            case = Case(
+                scenario,
+                self._variants[variant],
+                self._renamed.get(run.number) or run.case or number,
+            )
             found.append((run._replace(number=number), case))
         return found
 
@@ -92,10 +113,11 @@ class Results:
     def critical(self) -> dict[Case, set[str | None]]:
         """Each critical case's outcomes. Runs with no case go together, under an empty name."""
         rows = self.side.runs.filter(critical__isnull=False).values_list(
-            "scenario_id", "variant", "case_name", "critical"
+            "number", "scenario_id", "variant", "case_name", "critical"
         )
         found: dict[Case, set[str | None]] = defaultdict(set)
-        for scenario, variant, name, outcome in rows.order_by("number"):
+        for number, scenario, variant, own_name, outcome in rows.order_by("number"):
+            name = self._renamed.get(number, own_name)
             case = Case(self._scenarios[scenario], variant if self._by_variant else "", name)
             found[case].add(outcome)
         return dict(found)
@@ -134,7 +156,23 @@ def read_sides(base: Side, new: Side) -> tuple[Results, Results]:
     before, after = RunTable(base.runs), RunTable(new.runs)
     is_shared = not before.variants.keys().isdisjoint(after.variants)
     by_variant = is_shared and max(len(before.variants), len(after.variants)) > 1
+    was, now = _namings(base, new)
     return (
-        Results(base, before, is_new=False, by_variant=by_variant),
-        Results(new, after, is_new=True, by_variant=by_variant),
+        Results(base, before, was, is_new=False, by_variant=by_variant),
+        Results(new, after, now, is_new=True, by_variant=by_variant),
     )
+
+
+def _namings(base: Side, new: Side) -> tuple[Naming, Naming]:
+    first, second = (
+        dict(side.campaign.scenarios.values_list("pk", "name")) for side in (base, new)
+    )
+    spelled = Spellings(tuple(first.values()))
+    respelled = {pk: spelled(name) for pk, name in second.items()}
+    # Two scenarios of one campaign stay two, however alike their names.
+    if len(set(respelled.values())) == len(second):
+        second = respelled
+    if not base.campaign.source == new.campaign.source == "table":
+        return Naming(first, {}), Naming(second, {})
+    was, now = shared_names(list(rows_of(base.runs, first)), list(rows_of(new.runs, second)))
+    return Naming(first, was), Naming(second, now)

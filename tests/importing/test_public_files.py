@@ -41,7 +41,7 @@ def test_a_file_gives_its_values_and_can_be_analysed(command, name):
 
 
 def test_a_column_that_means_the_opposite_needs_a_mapping(command):
-    with pytest.raises(Refusal, match=r"is_hallucination.*--pass-value"):
+    with pytest.raises(Refusal, match="--map status=is_hallucination"):
         public("halluqa/ernie-bot.json")
     options = ("--map", "status=is_hallucination", "--pass-value", "false", "--format", "json")
     report = command("import_results", shared_file("halluqa/ernie-bot.json"), *options)

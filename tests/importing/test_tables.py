@@ -4,7 +4,6 @@ import json
 from datetime import datetime
 
 import pytest
-import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
@@ -12,6 +11,7 @@ from python_calamine import CalamineWorkbook
 from campaigns.reporting.report import report_of
 from config.errors import Refusal
 from tests.support.factories import imported, json_lines, run, runs_in, support_runs
+from tests.support.spreadsheets import workbook
 
 pytestmark = pytest.mark.usefixtures("database")
 
@@ -43,16 +43,6 @@ def read(content, **options):
     ]
 
 
-def workbook(**sheets):
-    file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, cells in enumerate(rows):
-                sheet.write_row(number, 0, cells)
-    return file.getvalue()
-
-
 @given(
     header=st.sampled_from([HEADER, ENGLISH, [f" {name} " for name in HEADER]]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "gbk"]),
@@ -79,22 +69,12 @@ def test_workbooks_and_flat_json_give_the_same_runs():
     assert read(records) == read({"data": records}) == read(json_lines(records)) == CLEAN
 
 
-def test_sheets_are_scenarios():
-    rows = [["回答", "是否通过"], ["好", "是"], ["坏", "否"]]
-    runs = runs_in(workbook(退款=rows, 物流=rows[:2]))
-    assert [(r.scenario.name, r.status) for r in runs] == [
-        ("退款", "passed"),
-        ("退款", "failed"),
-        ("物流", "passed"),
-    ]
-
-
 @pytest.mark.parametrize(
     ("text", "cause", "options", "field", "value"),
     [
         (
             "回答,有幻觉\n好,否",
-            "--pass-value",
+            "--map status=有幻觉",
             {"mapping": {"status": "有幻觉"}, "pass_values": ["否"]},
             "status",
             "passed",
@@ -145,7 +125,8 @@ def test_other_values_of_a_true_false_column_are_unscored_and_counted():
     ("text", "options", "statuses"),
     [
         ("机器人回答,结果\n甲,正确\n乙,错误\n", {}, ["passed", "failed"]),
-        ("回答,结果,error\n甲,,N/A\n乙,,502\n丙,通过,-\n", {}, ["unscored", "errored", "passed"]),
+        ("回答,结果,error\n甲,,N/A\n,,502\n丙,通过,-\n", {}, ["unscored", "errored", "passed"]),
+        ("回答,结果,error\n甲,,判卷模型出错\n丙,通过,\n", {}, ["unscored", "passed"]),
         (
             "回答,status\n甲,success\n乙,error\n",
             {"mapping": {"status": ""}},
@@ -156,20 +137,6 @@ def test_other_values_of_a_true_false_column_are_unscored_and_counted():
 def test_errors_and_wrong_answers_are_told_apart(text, options, statuses):
     runs = runs_in(text.encode(), **options)
     assert ([run.status for run in runs], runs[0].turns.get().reply) == (statuses, "甲")
-
-
-def test_sheets_may_name_their_verdicts_differently():
-    content = workbook(
-        汇总=[["场景", "通过"], ["退款", 7]],
-        退款=[["回答", "是否通过"], ["好", "是"]],
-        物流=[["回答", "测试结论"], ["坏", "不通过"]],
-    )
-    assert [run.status for run in runs_in(content)] == ["passed", "failed"]
-
-
-def test_rows_inside_a_quoted_cell_are_pointed_out():
-    text = '问题,回答,结果\n多大,"27 寸,失败\n甲,乙,失败\n多大,55",通过\n'
-    assert "甲,乙,失败" in imported(text.encode()).notes[0]
 
 
 def test_a_late_row_settles_the_order_of_dates():

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -9,7 +10,7 @@ from tests.support.factories import ModelConfigFactory, imported, json_lines, ru
 from tests.support.model_server import completion
 
 TABLE = "回答,有幻觉\n甲,否\n乙,是\n".encode()
-MAPPING = {"map-status": "有幻觉", "pass_values": "否"}
+MAPPING = {"map-status": "有幻觉", "words_of": "有幻觉", "word-否": "passed", "word-是": "failed"}
 
 
 def upload(content, **fields):
@@ -18,7 +19,9 @@ def upload(content, **fields):
 
 def test_the_preview_stores_nothing_until_the_mapping_is_settled(engineer):
     url = engineer.post("/campaigns/import", upload(TABLE)).url
-    assert "--pass-value" in engineer.get(url).text
+    for given in ({}, {"map-status": "有幻觉"}, {"header_row": "二"}, MAPPING | {"words_of": ""}):
+        [error] = re.findall(r'role="alert">(.*?)</p>', engineer.get(url, given).text)[:1]
+        assert ("未导入" in error, "--" in error) == (True, False)
     assert "通过 <b>1</b>" in engineer.get(url, MAPPING).text
     assert not Campaign.objects.exists()
     for _click in range(2):

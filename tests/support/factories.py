@@ -7,7 +7,7 @@ import pytest
 from django.contrib.auth.models import User
 
 from campaigns.importing.importer import import_file
-from campaigns.importing.reading import ImportOptions
+from campaigns.importing.options import ImportOptions
 from config.accounts.roles import Role, assign_role
 from modelconfigs.models import ModelConfig
 

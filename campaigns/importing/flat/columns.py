@@ -1,12 +1,10 @@
-"""The usual names of columns and verdicts, in both languages."""
+"""The usual names of columns, in both languages."""
 
 import re
-import unicodedata
 
 from django.utils.translation import gettext_lazy as _
 
-from campaigns.importing.tables import plain_header
-from campaigns.vocabulary import RunStatus
+from campaigns.importing.tables.cells import plain_header
 
 LABELS = {
     "status": _("Result"),
@@ -32,7 +30,7 @@ HEADERS = {
         测试结论 判定结果 判定 是否正确 是否合格 结论 success correct iscorrect result 结果 outcome
         通过 状态""",
     "scenario": """scenario 场景 场景名称 测试场景 业务场景 category 分类 类别 类型 capability
-        业务类型 问题类型 问题分类 topic intent 意图""",
+        业务类型 问题类型 问题分类 业务模块 功能模块 模块 topic intent 意图""",
     "input": """input question 问题 输入 提问 用户问题 用户输入 用户提问 用户消息 测试问题 query
         userinput usermessage prompt user""",
     "output": """output response 回答 回复 输出 模型回答 模型回复 模型输出 实际回答 实际回复
@@ -40,8 +38,8 @@ HEADERS = {
         answer 答案""",
     "messages": """messages conversation conversations 对话 对话记录 requestmessages
         requestbodymessages""",
-    "reason": """reason 原因 失败原因 不通过原因 理由 判定理由 failurereason explanation feedback
-        评语 comment 说明 备注""",
+    "reason": """reason 原因 失败原因 不通过原因 理由 判定理由 failurereason explanation rationale
+        feedback 评语 comment 说明 备注""",
     "case": "case casename caseid testcase 用例 用例名称 用例名 用例编号 用例id",
     "variant": "variant 变体 model modelname 模型 模型名称",
     "critical": "critical 关键 是否关键 关键用例 是否关键用例 红线 是否红线 一票否决",
@@ -51,33 +49,34 @@ HEADERS = {
     "date": "date 日期 测试日期",
     "latency_ms": "latency 耗时 时延 延迟 响应时间 响应耗时 用时 duration responsetime elapsed",
     "error": "error errormessage exception 错误信息 报错 异常",
-    "id": "id 编号 序号 questionid sampleid conversationid sessionid",
+    "id": "id 编号 问题编号 questionid qid sampleid conversationid sessionid 序号 no",
 }
 FIELD_OF = {header: field for field, headers in HEADERS.items() for header in headers.split()}
 _UNIT = re.compile(r"(?:(ms|毫秒|milliseconds?)|(seconds?|secs?|s|秒))$")
-_A_REPLY = re.compile(r"(?!标准|参考|期望|预期|正确|人工).{1,6}(?:回答|回复)")
+# Teams put their own words before these endings.
+_ENDINGS = {
+    "output": re.compile(r"(?!标准|参考|期望|预期|正确|人工).{1,6}(?:回答|回复|答复)"),
+    "input": re.compile(r"(?:用户|客户|顾客|测试)?(?:问法|问句|提问|问题|输入)"),
+    "status": re.compile(
+        r"(?:质检|评审|审核|验收|评估|评价|复核|标注|人工|最终)(?:结论|判定|结果)"
+    ),
+}
+_JUDGING = re.compile(
+    r"\b(?:verdict|judge?ment|judged?|grade|rating|review|result|outcome|evaluation|pass(?:ed)?"
+    r"|fail(?:ed)?|(?:in)?correct(?:ness)?|accurate|wrong|good|halluc\w+|(?:un)?safe|harmful"
+    r"|toxic|faithful)\b|结论|结果|判定|判断|评价|评估|评审|质检|审核|标注|通过|正确|准确|合格|达标"
+    r"|符合|满意|幻觉|违规|有害|答对|答错"
+)
+# What was expected of the agent, or how a step on the way went.
+_NOT_OUR_VERDICT = re.compile(
+    r"\b(?:expect\w*|gold|reference|ground|target|option|index|count|request|tool|call)\b"
+    r"|^(?:预期|期望|参考|标准)|请求|调用|接口|检索|[数率]$"
+)
 _POSITIVE = re.compile(r"pass|correct|success|good|right|通过|正确|合格|成功|满意")
 _NEGATIVE = re.compile(r"fail|error|wrong|incorrect|halluc|unsafe|not|不|未|失败|错|幻觉|违规")
 
-TRUTHS = {
-    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0", "是", "真"], True),
-    **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0", "否", "假"], False),
-}
-_WORDS = {
-    RunStatus.PASSED: """passed pass success succeeded ok correct 通过 已通过 成功 正确 合格 对
-        ✓ ✔ √ ✅""",
-    RunStatus.FAILED: """failed fail failure incorrect wrong ng 不通过 未通过 没通过 失败 不合格
-        不正确 错 ✗ ✘ × ❌""",
-    RunStatus.ERRORED: "errored error timeout exception 异常 报错 出错 超时",
-    RunStatus.UNSCORED: "unscored pending 未评分 待定 待评",
-    RunStatus.CANCELLED: "cancelled canceled skipped skip 已取消 取消 跳过 未执行",
-}
-VERDICTS = {word: status for status, words in _WORDS.items() for word in words.split()}
-# A wrong answer beside 正确, and otherwise just as likely a crash.
-WRONG_OR_ERROR = "错误"
 # Under these headers, these words may only say that a request went through.
 REQUEST_HEADERS, REQUEST_SUCCESSES = {"status", "状态"}, {"success", "succeeded", "ok", "成功"}
-BLANKS = {"", "-", "--", "—", "/", "n/a", "na", "#n/a", "nan", "null", "none", "无"}
 
 
 def field_of(header: str) -> str | None:
@@ -86,7 +85,8 @@ def field_of(header: str) -> str | None:
         return FIELD_OF[plain]
     if FIELD_OF.get(_UNIT.sub("", plain)) == "latency_ms":
         return "latency_ms"
-    return "output" if _A_REPLY.fullmatch(plain) and "是否" not in plain else None
+    fitting = (field for field, ending in _ENDINGS.items() if ending.fullmatch(plain))
+    return None if "是否" in plain else next(fitting, None)
 
 
 def unit_of(header: str) -> str | None:
@@ -106,19 +106,12 @@ def recognised(columns: list[str]) -> dict[str, list[str]]:
 
 def true_means_passed(header: str) -> bool:
     plain = plain_header(header)
-    return FIELD_OF.get(plain) == "status" or bool(
+    return field_of(header) == "status" or bool(
         _POSITIVE.search(plain) and not _NEGATIVE.search(plain)
     )
 
 
-def says_critical(value: object) -> bool | None:
-    """None for a cell that says neither yes nor no."""
-    text = word(value)
-    if text in ("critical", "关键", "红线", "✓", "✔", "√", "✅"):
-        return True
-    return False if text in BLANKS else TRUTHS.get(text)
-
-
-def word(value: object) -> str:
-    text = "" if value is None else unicodedata.normalize("NFKC", str(value))
-    return text.casefold().strip(" \t\n\ufe0f\u200b")
+def is_about_verdicts(header: str) -> bool:
+    """Whether the header says that the column judges the reply, in either direction."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]", " ", header.rpartition(".")[2]).casefold()
+    return bool(_JUDGING.search(spaced)) and not _NOT_OUR_VERDICT.search(spaced)

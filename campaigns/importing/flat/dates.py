@@ -9,13 +9,14 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.importing.flat.columns import BLANKS, word
+from campaigns.importing.advice import Unclear
+from campaigns.importing.tables.number_formats import EXCEL_EPOCH
+from campaigns.importing.verdict_words import BLANKS, word
 from config.errors import Refusal
 from config.text import shorten
 
 _YEAR_LAST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
 _CHINESE_HALF = re.compile(r"(上午|下午)\s*([\d:]+)")
-_EXCEL_EPOCH = datetime.fromisoformat("1899-12-30")
 # Two defaults that differ in every part of the date show which parts a text leaves out.
 _DEFAULTS = datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-03")
 
@@ -36,6 +37,12 @@ def has_year_last(value: Any) -> bool:
     return isinstance(value, str) and bool(_YEAR_LAST.match(word(value)))
 
 
+def is_whole(value: Any) -> bool:
+    with suppress(Refusal):
+        return has_year_last(value) or moment(value, None) is not None
+    return False
+
+
 def moment(value: Any, order: str | None) -> datetime | float | None:
     """A datetime, with or without a zone, or Unix time."""
     if isinstance(value, datetime):
@@ -45,7 +52,7 @@ def moment(value: Any, order: str | None) -> datetime | float | None:
     if (text := word(value).upper()).lower() in BLANKS:
         return None
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
-        return _EXCEL_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
+        return EXCEL_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
     if re.fullmatch(r"1\d{9}(\.\d+|\d{3})?", text):
         return float(text)
     with suppress(ValueError):
@@ -70,13 +77,8 @@ def _tidied(text: str, order: str | None) -> str:
     if found := _YEAR_LAST.match(text):
         first, second = int(found[1]), int(found[3])
         if order is None and first != second:
-            raise Refusal(
-                _(
-                    "In “%s” the day and the month could swap. Say which with --date-order "
-                    "dmy or --date-order mdy."
-                )
-                % text
-            )
+            fault = _("In “%s” the day and the month could swap. Say which comes first.")
+            raise Unclear(fault % text, date_order=["dmy", "mdy"])
         day, month = (first, second) if order == "dmy" else (second, first)
         text = (
             date(

@@ -4,11 +4,20 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.importing.flat import columns
-from campaigns.importing.flat.columns import VERDICTS, word
-from campaigns.importing.flat.verdicts import is_verdict, looks_like_verdicts
+from campaigns.importing.advice import Unclear
+from campaigns.importing.flat import columns, dates
 from campaigns.importing.reading import Reading
-from campaigns.importing.tables import SHEET_COLUMN, plain_header
+from campaigns.importing.tables.cells import plain_header
+from campaigns.importing.tables.table import SHEET_COLUMN
+from campaigns.importing.verdict_words import (
+    BLANKS,
+    TRUTHS,
+    VERDICTS,
+    is_verdict,
+    says_critical,
+    verdict_word,
+    word,
+)
 from campaigns.vocabulary import RunStatus
 from config.errors import Refusal
 from config.text import one_line, shorten
@@ -26,34 +35,31 @@ class Layout:
                     "messages in a list."
                 )
             )
-        self.sample, self._reading = sample, reading
+        self.sample, self._reading, self._given = sample, reading, reading.options.mapping
         # From each of our fields to its column, or to nothing.
         self.column_of = reading.mapping
         self._request_columns = [
             c for c in self.columns if plain_header(c) in columns.REQUEST_HEADERS
         ]
-        # Sheets may name their verdict column differently. No row has two of these.
-        self._other_verdict_columns: list[str] = []
         self._choose_columns()
         self.verdict_column = self._choose_verdict_column()
 
     @property
     def unread(self) -> list[str]:
-        return [column for column in self.columns if column not in self.column_of.values()]
+        read = {SHEET_COLUMN, *self.column_of.values()}
+        return [column for column in self.columns if column not in read and self.values(column)]
 
     def values(self, column: str) -> list[Any]:
-        return [row[column] for row in self.sample if row.get(column) is not None]
+        return [row[column] for row in self.sample if column in row]
+
+    def has_groups(self, column: str) -> bool:
+        names = [value for value in self.values(column) if isinstance(value, str)]
+        return 1 < len(set(names)) <= len(self.sample) / 3
 
     def cells(self, row: Row) -> Row:
         """By field. Placeholders such as N/A are no error and no reason."""
         found = {field: row.get(column) for field, column in self.column_of.items() if column}
-        return found | {
-            key: None for key in ("error", "reason") if word(found.get(key)) in columns.BLANKS
-        }
-
-    def verdict(self, row: Row) -> Any:
-        names = (self.verdict_column, *self._other_verdict_columns)
-        return next((row[name] for name in names if row.get(name) is not None), None)
+        return found | {key: None for key in ("error", "reason") if word(found.get(key)) in BLANKS}
 
     def request_broke(self, row: Row) -> bool:
         return any(
@@ -68,23 +74,23 @@ class Layout:
         return f"{str(day).removesuffix(' 00:00:00')} {clock}" if is_time_alone else clock
 
     def _choose_columns(self) -> None:
-        known, given = columns.recognised(self.columns), self._reading.options.mapping
+        # All are offered before any can be refused, so that a page has every menu.
+        self._reading.choices |= dict.fromkeys(columns.LABELS, self.columns)
+        known, fitting = columns.recognised(self.columns), {}
         for field in columns.LABELS:
+            free = (column for column in known.get(field, ()) if column not in self._given.values())
+            fitting[field] = [column for column in free if self._fits(field, column)]
             chosen = self._reading.offer(field, self.columns)
-            fitting = [
-                c for c in known.get(field, ()) if c not in given.values() and self._fits(field, c)
-            ]
-            if chosen is None:
-                chosen = (
-                    self._status_column(fitting) if field == "status" else next(iter(fitting), "")
-                )
-            self.column_of[field] = chosen
+            self.column_of[field] = next(iter(fitting[field]), "") if chosen is None else chosen
+        self._drop_partial_times()
         guess = self.column_of["scenario"] or (
             SHEET_COLUMN if SHEET_COLUMN in self.columns else None
         )
-        if given.get("scenario") is None or guess:
-            self._reading.grouping(self.sample, guess=guess)
-            self._reading.choices["scenario"] = self.columns
+        if self._given.get("scenario") is None or guess:
+            self._reading.grouping(self.sample, self.columns, guess=guess)
+        if "status" not in self._given:
+            self.column_of["status"] = ""
+            self.column_of["status"] = self._status_column(fitting["status"])
 
     def _fits(self, field: str, column: str) -> bool:
         values = self.values(column)
@@ -93,64 +99,77 @@ class Layout:
         if field in ("reason", "error"):
             return any(isinstance(value, str) and not is_verdict(value) for value in values)
         if field == "critical":
-            return any(columns.says_critical(value) is not None for value in values)
+            return any(says_critical(value) is not None for value in values)
         is_flat = not any(isinstance(value, dict | list) for value in values)
         return is_flat or field in ("input", "output", "status")
 
+    def _drop_partial_times(self) -> None:
+        """Such as 12月8日, which has no year. The runs then have no times, and a note says so."""
+        times = [time for time in map(self.when, self.sample) if word(time) not in BLANKS]
+        is_chosen = self._given.get("started_at") or self._given.get("date")
+        if times and not is_chosen and not any(map(dates.is_whole, times)):
+            column = self.column_of["started_at"] or self.column_of["date"]
+            note = _("“%(column)s” was not read, since “%(value)s” is not a full date.")
+            self._reading.note(note % {"column": column, "value": shorten(str(times[0]), 40)})
+            self.column_of |= {"started_at": "", "date": ""}
+
     def _status_column(self, candidates: list[str]) -> str:
         """“结果” may hold the reply, and “status” the HTTP code, so the values decide."""
+        if self._reading.options.pass_threshold is not None and self.column_of["score"]:
+            return ""
         telling = [column for column in candidates if any(map(is_verdict, self.values(column)))]
         if not telling:
             return next(iter(candidates), "")
-        telling += [c for c in self.columns if c not in telling and self._holds_verdict_words(c)]
-        if not any(sum(column in row for column in telling) > 1 for row in self.sample):
-            self._other_verdict_columns, telling = telling[1:], telling[:1]
+        # True and false alone say too little to rival a column that is called the verdict.
+        telling += [
+            column
+            for column in self._suspects()
+            if column not in telling and VERDICTS.keys() & map(verdict_word, self.values(column))
+        ]
         if len(set(map(self._passes, telling))) > 1:
-            advice = _(
-                "Each of these columns could be the verdict: %s. Choose one with --map "
-                "status=COLUMN."
+            raise Unclear(
+                _("Each of these columns could be the verdict: %s. Choose one.")
+                % ", ".join(telling),
+                mapping=[f"status={column}" for column in telling],
             )
-            raise Refusal(advice % ", ".join(telling))
-        if len(telling) == 1 and telling[0] in self._request_columns:
-            self._refuse_if_about_requests(telling[0])
         return telling[0]
 
     def _passes(self, column: str) -> tuple[bool, ...]:
-        words = (word(row.get(column)) for row in self.sample)
-        return tuple(columns.TRUTHS.get(w, VERDICTS.get(w) == RunStatus.PASSED) for w in words)
+        words = (verdict_word(row.get(column)) for row in self.sample)
+        return tuple(TRUTHS.get(w, VERDICTS.get(w) == RunStatus.PASSED) for w in words)
 
-    def _holds_verdict_words(self, column: str) -> bool:
-        """Under any header. True and false alone say too little: most flags judge nothing."""
-        values = self.values(column)
-        has_word = any(word(value) in VERDICTS for value in values)
-        is_taken = columns.field_of(column) in ("input", "output", "reason", "error")
-        return has_word and not is_taken and looks_like_verdicts(column, values)
+    def _suspects(self) -> list[str]:
+        """The unread columns whose header and values both speak of a verdict."""
 
-    def _refuse_if_about_requests(self, column: str) -> None:
-        said = {w for w in map(word, self.values(column)) if VERDICTS.get(w) != RunStatus.ERRORED}
-        if said and said <= columns.REQUEST_SUCCESSES and not self._reading.options.pass_values:
-            advice = _(
-                "“%(value)s” in “%(column)s” may only mean that the request went through. Use"
-                " --pass-value %(value)s if it is a pass, or --map status= to import the runs"
-                " unscored."
-            )
-            raise Refusal(advice % {"column": column, "value": min(said)})
+        def holds_verdicts(column: str) -> bool:
+            words = [w for w in map(verdict_word, self.values(column)) if w not in BLANKS]
+            if words and sum(map(is_verdict, words)) >= 0.8 * len(words):
+                return True
+            is_few = 1 < len(set(words)) <= min(5, len(words) / 4)
+            return is_few and all(w.isalpha() and len(w) <= 8 for w in set(words))
+
+        return [c for c in self.unread if columns.is_about_verdicts(c) and holds_verdicts(c)]
 
     def _choose_verdict_column(self) -> str:
         """With no status, the score's. With neither, the runs are unscored."""
-        if self.column_of["status"] or self._reading.options.mapping.get("status") == "":
+        has_threshold = self._reading.options.pass_threshold is not None
+        if self.column_of["status"] or (self._given.get("status") == "" and not has_threshold):
             return self.column_of["status"]
-        if suspects := [c for c in self.unread if looks_like_verdicts(c, self.values(c))]:
-            advice = _(
-                "“%(column)s” may be the verdict, but it could mean passed or failed. Use "
-                "--map status=%(column)s with --pass-value, or --map status= to import the "
-                "runs unscored."
+        if self._given.get("score") or (has_threshold and self.column_of["score"]):
+            return self.column_of["score"]
+        if "status" not in self._given and (suspects := self._suspects()):
+            fault = _(
+                "“%s” may be the verdict. Choose it as the result, or choose no column there to"
+                " import the runs unscored."
             )
-            raise Refusal(advice % {"column": suspects[0]})
+            raise Unclear(fault % suspects[0], mapping=[f"status={suspects[0]}", "status="])
         if not any(self.column_of[field] for field in ("score", "output", "messages")):
-            advice = _(
-                "The format is not recognised: no column holds a verdict or a reply. Name "
-                "them with --map status=COLUMN or --map output=COLUMN. The columns are: %s."
+            fault = _(
+                "The format is not recognised: no column is known to hold a verdict or a reply."
+                " Say which column holds what. The columns are: %s."
             )
-            raise Refusal(advice % shorten(one_line(", ".join(self.columns)), 200))
+            raise Unclear(
+                fault % shorten(one_line(", ".join(self.columns)), 200),
+                mapping=[f"{field}=COLUMN" for field in ("status", "scenario", "input", "output")],
+            )
         return self.column_of["score"]

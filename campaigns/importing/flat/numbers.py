@@ -8,7 +8,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.importing.flat.columns import BLANKS, word
+from campaigns.importing.advice import Unclear
+from campaigns.importing.verdict_words import BLANKS, word
 from config.errors import Refusal
 from config.text import shorten
 
@@ -53,13 +54,8 @@ def number(value: Any, mark: str | None) -> tuple[float | None, str]:
         return None, ""
     found, unit = _readings(value)
     if len(set(found.values())) > 1 and mark is None and "," in str(value):
-        raise Refusal(
-            _(
-                "“%s” may have a decimal comma or a thousands separator. Say which with "
-                "--decimal comma or --decimal point."
-            )
-            % value
-        )
+        fault = _("“%s” may have a decimal comma or a thousands separator. Say which.")
+        raise Unclear(fault % value, decimal=["comma", "point"])
     result = found.get(mark or "point", next(iter(found.values()), math.nan))
     if not math.isfinite(result):
         raise Refusal(_("“%s” is not a number.") % shorten(str(value), 40))

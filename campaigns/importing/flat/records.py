@@ -1,9 +1,7 @@
 """Tables, and JSON or JSON Lines of flat records: a run a row."""
 
 import json
-import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from statistics import median
@@ -12,23 +10,28 @@ from typing import Any
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
+from campaigns.importing.advice import Unclear, advice_of, placed
 from campaigns.importing.flat import columns, dates, numbers
+from campaigns.importing.flat.body import Body
 from campaigns.importing.flat.conversations import conversation
 from campaigns.importing.flat.layout import Layout, Row
-from campaigns.importing.flat.rows import open_rows
-from campaigns.importing.flat.verdicts import Verdicts, is_verdict
+from campaigns.importing.flat.rows import Rows, open_rows
+from campaigns.importing.flat.verdicts import Verdicts
 from campaigns.importing.reading import SAMPLE, Reading
 from campaigns.importing.source import Source, describe
+from campaigns.importing.tables.cells import Unreadable
+from campaigns.importing.tables.table import Entry
+from campaigns.importing.verdict_words import BLANKS, says_critical, word
 from campaigns.records import RunRecord
 from campaigns.vocabulary import RunStatus
 from config.errors import Refusal
 from config.text import one_line, shorten
 
-_TOTALS = {"total", "totals", "sum", "average", "合计", "总计", "小计", "汇总", "平均", "通过率"}
 # A typical latency below this, with no unit given, may as well be seconds.
 _PLAINLY_MILLISECONDS = 10
-_DELIMITER = re.compile("[,;\t]")
 _CARRIED_OVER = ("goal", "checks", "timings", "failure", "overruled")
+# After an unknown verdict, so many more rows are searched, so that all are asked about at once.
+_SEARCHED_ROWS = 100_000
 
 
 def recognises(source: Source, reading: Reading) -> bool:
@@ -37,113 +40,140 @@ def recognises(source: Source, reading: Reading) -> bool:
 
 def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
     rows = open_rows(source, reading)
-    sample = list(islice(rows.rows, SAMPLE))
+    entries = rows.entries()
+    sample = list(islice(entries, SAMPLE))
     if not sample:
         if not rows.columns:
             raise Refusal(_("The file holds no runs."))
         if any(map(columns.field_of, rows.columns)):
             raise Refusal(_("The file has a header and no rows."))
         raise Refusal(_("The format is not recognised: the file is a single line of text."))
-    layout = Layout(rows.columns, [row for _n, row in sample], reading)
-    numbered: Iterator[tuple[int, Row]] = chain(sample, rows.rows)
+    layout = Layout(rows.columns, [entry.cells for entry in sample], reading)
+    entries = chain(sample, entries)
     times = [*map(layout.when, layout.sample)]
     order = reading.options.date_order or dates.date_order(times)
     if order is None and len(sample) == SAMPLE and any(map(dates.has_year_last, times)):
         # A later row may show whether the day or the month comes first.
-        order = dates.date_order(layout.when(row) for _n, row in rows.rows)
-        numbered = open_rows(source, reading).rows
+        order = dates.date_order(layout.when(entry.cells) for entry in entries)
+        entries = rows.entries()
 
-    mapper = _Mapper(layout, reading, order)
-    for number, row in numbered:
-        try:
-            if record := mapper.record(row):
-                yield record
-        except Refusal as refusal:
-            raise rows.at(number, str(refusal)) from None
-        except ValidationError as error:
-            raise rows.at(number, describe(error)) from None
+    body = Body(layout, reading, is_table=bool(rows.columns))
+    runs = body.runs(entries)
+    first = list(islice(runs, SAMPLE))
+    layout.sample = [entry.cells for entry in first]
+    mapper = _Mapper(rows, layout, reading, order)
+    yield from mapper.records(first, runs)
+    body.finish()
     mapper.finish()
 
 
 class _Mapper:
-    def __init__(self, layout: Layout, reading: Reading, date_order: str | None) -> None:
-        self._layout, self._reading, self._date_order = layout, reading, date_order
-        self._skipped, self._swallowed = Counter[str](), Counter[str]()
+    def __init__(
+        self, rows: Rows, layout: Layout, reading: Reading, date_order: str | None
+    ) -> None:
+        self._rows, self._layout, self._reading = rows, layout, reading
+        self._date_order, self._first_unknown = date_order, ""
+        self._unit: str | None = reading.options.latency_unit
         numeric = (
             layout.values(layout.column_of[key]) for key in ("score", "latency_ms", "status")
         )
         self._mark = reading.options.decimal or numbers.decimal_mark(chain(*numeric))
-        self._unit = reading.options.latency_unit or self._latency_unit()
-        verdicts = [*map(layout.verdict, layout.sample)]
-        self._verdicts = Verdicts(layout.verdict_column, verdicts, reading, self._number)
+        column = layout.verdict_column
+        self._verdicts = Verdicts(column, layout.values(column), reading, self._number)
 
-    def record(self, row: Row) -> RunRecord | None:
-        cell, verdict = self._layout.cells(row), self._layout.verdict(row)
-        messages = conversation(cell)
-        first = columns.word(next(iter(row.values()), "")).rstrip(":")
-        is_remark = not messages and verdict is None and len(row) == 1 and not cell["error"]
-        if is_remark or (first in _TOTALS and not (cell.get("output") and is_verdict(verdict))):
-            self._skipped[first] += 1
-            return None
-        self._note_swallowed_rows(row)
+    def records(self, first: list[Entry], rest: Iterator[Entry]) -> Iterator[RunRecord]:
+        # The first rows' verdicts are counted before any other cell can stop the reading.
+        judged = chain([*map(self._judged, first)], map(self._judged, rest))
+        for entry, cell, status in judged:
+            if status is None or self._first_unknown:
+                for _judged in islice(judged, _SEARCHED_ROWS):
+                    if self._verdicts.is_past_counting:
+                        break
+                raise placed(self._verdicts.question(), self._first_unknown)
+            self._unit = self._unit or self._latency_unit()
+            try:
+                yield self._record(entry.cells, cell, status)
+            except Refusal as refusal:
+                raise placed(refusal, self._rows.place(entry)) from None
+            except ValidationError as error:
+                raise placed(Refusal(describe(error)), self._rows.place(entry)) from None
 
-        if verdict is None and (cell["error"] or self._layout.request_broke(row)):
-            status = RunStatus.ERRORED
-        else:
-            status = (
-                self._verdicts.status(verdict)
-                if self._layout.verdict_column
-                else RunStatus.UNSCORED
+    def finish(self) -> None:
+        self._verdicts.finish()
+        column_of = self._layout.column_of
+        wanted = [] if self._layout.verdict_column else ["status"]
+        wanted += ["scenario"] if any(map(self._layout.has_groups, self._layout.unread)) else []
+        wanted += [] if column_of["messages"] else ["input", "output"]
+        given = self._reading.options.mapping
+        missing = [field for field in wanted if not column_of[field] and field not in given]
+        if missing and (unread := ", ".join(self._layout.unread)):
+            self._reading.note(
+                _("No column was read as: %(fields)s. These were not read: %(columns)s.")
+                % {
+                    "fields": ", ".join(str(columns.LABELS[field]) for field in missing),
+                    "columns": shorten(unread, 200),
+                },
+                mapping=[f"{field}=COLUMN" for field in missing],
             )
-        if (critical := columns.says_critical(cell.get("critical"))) is None:
+
+    def _judged(self, entry: Entry) -> tuple[Entry, Row, RunStatus | None]:
+        layout, row = self._layout, entry.cells
+        cell, verdict = layout.cells(row), row.get(layout.verdict_column)
+        try:
+            for value in cell.values():
+                if isinstance(value, Unreadable):
+                    raise Refusal(value.why)
+            # An error beside a reply is not the agent's: it is the judge's, or the script's.
+            is_down = cell["error"] and word(cell.get("output")) in BLANKS
+            if (is_down or layout.request_broke(row)) and word(verdict) in BLANKS:
+                return entry, cell, RunStatus.ERRORED
+            status = self._verdicts.status(verdict) if layout.verdict_column else RunStatus.UNSCORED
+        except Refusal as refusal:
+            raise placed(refusal, self._rows.place(entry)) from None
+        if status is None:
+            self._first_unknown = self._first_unknown or self._rows.place(entry)
+        return entry, cell, status
+
+    def _record(self, row: Row, cell: Row, status: RunStatus) -> RunRecord:
+        if (critical := says_critical(cell.get("critical"))) is None:
             advice = _("Write yes or no, or leave the cell empty.")
             raise Refusal(f"{self._layout.column_of['critical']}: {advice}")
-        latency, unit = numbers.number(cell.get("latency_ms"), self._mark)
+        latency, unit = self._parsed(
+            "latency_ms", numbers.number, cell.get("latency_ms"), self._mark
+        )
         in_seconds = (unit or self._unit) in ("s", "sec", "秒")
-        # Variants are compared case by case, so they need to know which rows ask the same.
-        question = cell.get("input") if cell.get("variant") else None
+        time_field = "started_at" if self._layout.column_of["started_at"] else "date"
+        # The runs of one question under several variants are one case.
+        asked = cell.get("input", cell.get("id")) if cell.get("variant") else None
         fields = {
             **{key: row[key] for key in _CARRIED_OVER if isinstance(row.get(key), dict | list)},
             **{key: _name(cell.get(key)) for key in ("id", "scenario", "variant")},
-            "case": _name(cell.get("case") if cell.get("case") is not None else question),
+            "case": _name(cell.get("case") if cell.get("case") is not None else asked),
             "status": status,
             "critical": critical,
-            "score": self._number(cell.get("score")),
-            "started_at": dates.moment(self._layout.when(row), self._date_order),
+            "score": self._parsed("score", self._number, cell.get("score")),
+            "started_at": self._parsed(
+                time_field, dates.moment, self._layout.when(row), self._date_order
+            ),
             "latency_ms": latency and round(latency * (1000 if in_seconds else 1), 6),
             "reason": str(cell["reason"] or cell["error"] or ""),
-            "messages": messages,
+            "messages": conversation(cell),
         }
         return RunRecord.model_validate(
             {key: value for key, value in fields.items() if value is not None}
         )
 
-    def finish(self) -> None:
-        self._verdicts.finish()
-        note = _(
-            "%(count)d lines inside cells look like rows, and are not counted. Look for a"
-            " stray quote above: %(values)s."
-        )
-        self._reading.note_counts(note, self._swallowed)
-        note = _("%(count)d rows are no runs, and were skipped: %(values)s.")
-        self._reading.note_counts(note, self._skipped)
-        has_replies = any(self._layout.column_of[field] for field in ("output", "messages"))
-        if not has_replies and (unread := ", ".join(self._layout.unread)):
-            note = _(
-                "No column was read as the reply. Name one with --map output=COLUMN. Unread: %s."
-            )
-            self._reading.notes.append(note % shorten(unread, 200))
+    def _parsed(self, field: str, parse: Callable[..., Any], *given: Any) -> Any:
+        """An import can do without any of these columns, and a refusal says so."""
+        try:
+            return parse(*given)
+        except Refusal as refusal:
+            options = advice_of(refusal).options or {"mapping": [f"{field}="]}
+            text = f"{self._layout.column_of[field]}: {advice_of(refusal).text}"
+            raise Unclear(text, **options) from None
 
     def _number(self, value: Any) -> float | None:
         return numbers.number(value, self._mark)[0]
-
-    def _note_swallowed_rows(self, row: Row) -> None:
-        """Two stray quotes make one valid cell of all the rows between them."""
-        for text in (value for value in row.values() if isinstance(value, str) and "\n" in value):
-            for cells in map(_DELIMITER.split, text.splitlines()[1:]):
-                is_as_wide = len(cells) == len(self._layout.columns)
-                if is_as_wide and any(columns.word(cell) in columns.VERDICTS for cell in cells):
-                    self._swallowed[",".join(cells)] += 1
 
     def _latency_unit(self) -> str:
         column = self._layout.column_of["latency_ms"]
@@ -155,11 +185,8 @@ class _Mapper:
                 amount, unit = numbers.number(value, self._mark)
                 bare += [amount] if amount and not unit else []
         if bare and median(bare) < _PLAINLY_MILLISECONDS:
-            advice = _(
-                "“%s” may be in seconds or in milliseconds. Say which with --latency-unit"
-                " s or --latency-unit ms."
-            )
-            raise Refusal(advice % column)
+            fault = _("“%s” may be in seconds or in milliseconds. Say which.")
+            raise Unclear(fault % column, latency_unit=["s", "ms"])
         return "ms"
 
 

@@ -1,8 +1,9 @@
 """The rows of any flat file, each as a mapping from column to value."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -10,7 +11,8 @@ from django.utils.translation import gettext as _
 from campaigns.importing.flat.columns import field_of
 from campaigns.importing.reading import Reading, flattened
 from campaigns.importing.source import Source, at_entry, at_line, parse_json
-from campaigns.importing.tables import read_table
+from campaigns.importing.tables.table import Entry, Expectation, read_table
+from campaigns.importing.verdict_words import VERDICTS, verdict_word
 from config.errors import Refusal
 from config.text import shorten
 
@@ -22,36 +24,53 @@ _GUARD = re.compile(r"^'(?=[=+@-])")
 class Rows:
     # Empty for JSON, whose records each have their own keys.
     columns: list[str]
-    rows: Iterator[tuple[int, dict[str, Any]]]
-    at: Callable[[int, str], Refusal] = at_line
+    # Starts from the top at each call.
+    entries: Callable[[], Iterator[Entry]]
+    place: Callable[[Entry], str] = lambda entry: entry.place
 
 
 def open_rows(source: Source, reading: Reading) -> Rows:
     if source.shape == "lines":
         return Rows(
             [],
-            _objects(((n, parse_json(line, first_line=n)) for n, line in source.lines()), at_line),
+            lambda: _objects(
+                ((n, parse_json(line, first_line=n)) for n, line in source.lines()), at_line
+            ),
         )
     if source.shape == "document":
-        return Rows([], _objects(enumerate(_entries(source.document), 1), at_entry), at_entry)
+        return Rows(
+            [],
+            lambda: _objects(enumerate(_entries(source.document), 1), at_entry),
+            lambda entry: _("Entry %s") % entry.line,
+        )
 
-    named = set(reading.options.mapping.values()) - {""}
-    table = read_table(
-        source.file,
-        is_known=lambda cell: cell in named or field_of(cell) is not None,
-        is_essential=lambda cell: (
-            # On a sheet of totals, 通过 heads a count.
-            cell in named or (field_of(cell) in ("status", "output", "messages") and cell != "通过")
-        ),
-    )
-    note = _("These columns or sheets were not read: %s.") % ", ".join(table.skipped_sheets)
-    if table.skipped_sheets and note not in reading.notes:
-        reading.notes.append(note)
-    rows = (
-        (n, {k: _GUARD.sub("", v) if isinstance(v, str) else v for k, v in row.items()})
-        for n, row in table.rows
-    )
-    return Rows(table.columns, rows)
+    mapped = {column: field for field, column in reading.options.mapping.items() if column}
+    expected = Expectation(field_of, partial(_kind_of_sheet, mapped), named=mapped)
+    table = read_table(source.file, expected, reading.options, reading.outline)
+    reading.notes += table.notes
+    return Rows(table.columns, lambda: map(_unguarded, table.entries()))
+
+
+def _unguarded(entry: Entry) -> Entry:
+    for column, cell in entry.cells.items():
+        if isinstance(cell, str) and cell.startswith("'"):
+            entry.cells[column] = _GUARD.sub("", cell)
+    return entry
+
+
+def _kind_of_sheet(mapped: dict[str, str], values: dict[str, list[Any]]) -> Hashable:
+    """Where it has replies and verdicts. A summary has counts, and a legend each word once."""
+    found = set()
+    for column, cells in values.items():
+        field = mapped.get(column) or field_of(column)
+        words = [word for word in map(verdict_word, cells) if word in VERDICTS]
+        if field in ("output", "messages"):
+            found.add("output")
+        elif len(words) > max(len(set(words)), len(cells) / 2) or mapped.get(column) == "status":
+            found.add(field or column)
+    if found and any(field_of(column) == "status" for column in values):
+        found.add("status")
+    return frozenset(found)
 
 
 def _is_conversation(value: Any) -> bool:
@@ -78,7 +97,7 @@ def _entries(document: Any) -> list[Any]:
 
 def _objects(
     entries: Iterable[tuple[int, Any]], at: Callable[[int, str], Refusal]
-) -> Iterator[tuple[int, dict[str, Any]]]:
+) -> Iterator[Entry]:
     for number, entry in entries:
         entry = {"messages": entry} if _is_conversation(entry) else entry
         if not isinstance(entry, dict):
@@ -87,11 +106,5 @@ def _objects(
                 _("A run must be a JSON object, not %(value)s.")
                 % {"value": shorten(str(entry), 60)},
             )
-        yield (
-            number,
-            {
-                key.strip(): value
-                for key, value in flattened(entry).items()
-                if value not in (None, "")
-            },
-        )
+        cells = flattened(entry).items()
+        yield Entry({key.strip(): value for key, value in cells if value not in (None, "")}, number)

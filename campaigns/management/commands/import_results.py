@@ -7,11 +7,11 @@ from django.utils.translation import gettext as _
 
 from campaigns.importing.flat.columns import LABELS
 from campaigns.importing.importer import import_file
-from campaigns.importing.reading import ImportOptions
+from campaigns.importing.options import ImportOptions
 from campaigns.management.arguments import rate
 from campaigns.models import Campaign
 from campaigns.reporting.report import report_of, summary_text
-from campaigns.vocabulary import DEFAULT_PASS_GOAL
+from campaigns.vocabulary import DEFAULT_PASS_GOAL, RunStatus
 from config.errors import Refusal
 from config.management.base import ProductCommand, opened
 from config.management.progress import Progress, showing_progress
@@ -27,6 +27,13 @@ def assignment(text: str) -> tuple[str, str]:
     return field.strip(), column.strip()
 
 
+def meaning(text: str) -> tuple[str, str]:
+    word, equals, status = text.rpartition("=")
+    if not equals or status.strip() not in RunStatus.values:
+        raise ArgumentTypeError(f"write WORD=STATUS, with one of: {', '.join(RunStatus.values)}")
+    return word, status.strip()
+
+
 class Command(ProductCommand):
     help = "Make a completed campaign from a result file."
 
@@ -34,19 +41,31 @@ class Command(ProductCommand):
         add = parser.add_argument
         add("file", type=Path)
         add("--name", default="", help="default: the file's name")
+        add("--sheet", action="append", dest="sheets", metavar="NAME", help="a sheet to read")
+        add("--header-row", type=int, metavar="N", help="0 if the table has no header")
+        add("--last-row", type=int, metavar="N", help="the table's last row of data")
         add(
             "--map",
+            dest="mapping",
             action="append",
             type=assignment,
             metavar="FIELD=COLUMN",
             help=f"FIELD is one of: {', '.join(LABELS)}",
         )
         add(
+            "--verdict",
+            action="append",
+            dest="verdicts",
+            type=meaning,
+            metavar="WORD=STATUS",
+            help="what a verdict means: passed, failed, errored or unscored",
+        )
+        add(
             "--pass-value",
             action="append",
             dest="pass_values",
             metavar="V",
-            help="a verdict that means passed",
+            help="a verdict that means passed; other unknown words then fail",
         )
         add("--pass-threshold", type=float, metavar="N", help="the lowest score that passes")
         add(
@@ -62,7 +81,7 @@ class Command(ProductCommand):
         add("--format", choices=["text", "json"], default="text")
 
     def handle(self, *, file: Path, name: str, format: str, **given: Any) -> None:
-        given["mapping"] = dict(given["map"]) if given["map"] else None
+        given |= {key: dict(given[key]) for key in ("mapping", "verdicts") if given[key]}
         options = ImportOptions.parse({key: given[key] for key in ImportOptions.model_fields})
         with opened(file) as content:
             try:
@@ -72,6 +91,7 @@ class Command(ProductCommand):
                     name=name,
                     options=options,
                     pass_goal=given["pass_goal"],
+                    on_note=lambda note: self.tell(note.for_command()),
                 )
             except Refusal as refusal:
                 raise Refusal(_("Nothing was imported. %s") % refusal) from refusal
@@ -85,8 +105,6 @@ class Command(ProductCommand):
                 _("This very file was imported before:")
                 + f" {earlier.name} ({earlier.get_absolute_url()})"
             )
-        for note in campaign.notes:
-            self.tell(note)
         if format == "json":
             self.print_json(report_of(campaign))
         else:
