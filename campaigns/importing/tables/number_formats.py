@@ -17,6 +17,7 @@ _BUILT_IN = {
     **dict.fromkeys((39, 40), "#,##0.00;(#,##0.00)"),
     49: "@",
 }
+_OF_THE_SYSTEM = {"[$-F800]": "yyyy年m月d日", "[$-F400]": "h:mm:ss"}
 _TOKEN = re.compile(
     r"""(?P<text>"[^"]*"|\\.) | (?P<padding>[_*].) | \[\$(?P<currency>[^]-]*)[^]]*\]
       | (?P<colour>\[(?:red|blue|green|black|white|yellow|cyan|magenta|color\d+)\])
@@ -33,6 +34,7 @@ def shown(value: Any, number_format: str | int) -> str | None:
     code = _BUILT_IN.get(number_format) if isinstance(number_format, int) else number_format
     if code is None:
         return None
+    code = _OF_THE_SYSTEM.get(code[:8].upper(), code)
     sections: list[list[Token]] = [[]]
     for found in _TOKEN.finditer(code or "General"):
         if (kind := found.lastgroup or "") == "section":
@@ -42,7 +44,7 @@ def shown(value: Any, number_format: str | int) -> str | None:
         elif kind not in ("padding", "colour"):
             sections[-1].append((kind, found[kind]))
     kinds = {kind for kind, _text in sections[0]}
-    if any(kind == "unknown" for section in sections for kind, _text in section):
+    if "unknown" in kinds or any(("unknown", "[") in section for section in sections):
         return None
     if "date" in kinds:
         return None if "digits" in kinds else _dated(_moment(value), sections[0])
@@ -56,7 +58,8 @@ def shown(value: Any, number_format: str | int) -> str | None:
 
 
 def _numbered(value: float, tokens: list[Token]) -> str | None:
-    if sum(kind in ("digits", "general") for kind, _text in tokens) > 1 or ("sign", ",") in tokens:
+    kinds = [kind for kind, _text in tokens]
+    if kinds.count("digits") + kinds.count("general") > 1 or "unknown" in kinds or ("sign", ",") in tokens:
         return None
     amount = Decimal(f"{value:.15g}") * 100 ** tokens.count(("sign", "%"))
     general = f"{amount:f}" if amount == int(amount) else f"{value:.10g}"

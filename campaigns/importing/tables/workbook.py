@@ -70,7 +70,8 @@ class Workbook:
             with open_archive(self._file) as archive:
                 yield XlsxParts(archive) if "xl/workbook.xml" in archive.namelist() else None
         except (CalamineError, ParseError, LookupError, ValueError) as error:
-            raise Refusal(_("The workbook cannot be read: %s") % error) from None
+            fault = _("The workbook cannot be read. Save it as xlsx. The cause: %s")
+            raise Refusal(fault % error) from None
 
     def _try_elsewhere(self) -> None:
         self._file.seek(0)
