@@ -44,6 +44,10 @@ def decimal_mark(values: Iterable[Any]) -> str | None:
 
 def number(value: Any, mark: str | None) -> tuple[float | None, str]:
     """The number and its unit. A percentage becomes a fraction."""
+    if value is None:
+        return None, ""
+    if isinstance(value, str) and value.isdecimal() and len(value) < 20:  # The usual case.
+        return float(value), ""
     if isinstance(value, int | float) and abs(value) < 1e300:
         return float(value), ""
     if isinstance(value, time):  # A workbook's cell with a duration's format.
