@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Count
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, ngettext
 
 from analysis.models import CampaignAnalysis, FollowUp, Review
 from analysis.problems import Problem
@@ -86,9 +86,23 @@ def _retest(campaign: Campaign, plan: dict[str, Any]) -> dict[str, Any]:
         "controls_passed": controls["passed"],
         "controls": controls.total() - controls["cancelled"],
     }
-    text = _("%(failed)d of %(runs)d runs failed") % counts
+    text = (
+        ngettext(
+            "%(failed)d of %(runs)d run failed",
+            "%(failed)d of %(runs)d runs failed",
+            runs,
+        )
+        % counts
+    )
     if counts["controls"]:
-        text += _("; %(controls_passed)d of %(controls)d controls passed") % counts
+        text += (
+            ngettext(
+                "; %(controls_passed)d of %(controls)d control passed",
+                "; %(controls_passed)d of %(controls)d controls passed",
+                counts["controls"],
+            )
+            % counts
+        )
     if outcome == "fixed" and plan["chance_to_miss"] > WEAK_PROOF:
         text += _("; but it was too rare for this to prove much")
     return {

@@ -90,7 +90,7 @@ class _Attempt:
                 result_notes=outcome.notes(),
                 result_model=self._row.model,
                 result_usage=self._spent(),
-                result_revision=self._row.campaign.revision,
+                result_revision=self._row.campaign.edition,
                 result_at=timezone.now(),
             )
 

@@ -38,7 +38,7 @@ class CampaignAnalysis(models.Model):
     result_usage = models.JSONField(null=True)
     # How many claims the checks removed, and what the model was not shown.
     result_notes = models.JSONField(null=True)
-    # The campaign's revision that it was written from.
+    # The campaign's edition that it was written from.
     result_revision = models.PositiveIntegerField(default=0)
     result_at = models.DateTimeField(null=True)
 
@@ -50,7 +50,7 @@ class CampaignAnalysis(models.Model):
 
     @property
     def is_out_of_date(self) -> bool:
-        return self.result is not None and self.result_revision != self.campaign.revision
+        return self.result_at is not None and self.result_revision != self.campaign.edition
 
 
 class PaidAnswer(models.Model):

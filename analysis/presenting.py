@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, ngettext
 
 from analysis.builtin.prose import counted
 from analysis.follow_up import follow_ups
@@ -43,8 +43,22 @@ def progress_text(analysis: CampaignAnalysis) -> str:
         analysis.scenarios_done < analysis.scenarios_total
         or analysis.status != AnalysisStatus.GENERATING
     ):
-        return _("%(done)d of %(total)d scenarios") % counts
-    return _("%(done)d of %(total)d scenarios, writing the verdict") % counts
+        return (
+            ngettext(
+                "%(done)d of %(total)d scenario",
+                "%(done)d of %(total)d scenarios",
+                analysis.scenarios_total,
+            )
+            % counts
+        )
+    return (
+        ngettext(
+            "%(done)d of %(total)d scenario, writing the verdict",
+            "%(done)d of %(total)d scenarios, writing the verdict",
+            analysis.scenarios_total,
+        )
+        % counts
+    )
 
 
 def as_json(campaign: Campaign) -> dict[str, Any]:
@@ -147,24 +161,31 @@ def _notes(notes: dict[str, Any], names: dict[str, str]) -> list[str]:
     if any(notes["removed"].values()):
         sentences.append(
             _(
-                "Removed because the data does not bear them out: %(references)d references, "
-                "%(quotes)d quotes, %(sentences)d sentences and %(problems)d problems."
+                "Removed because the data does not bear them out. References: %(references)d, "
+                "quotes: %(quotes)d, sentences: %(sentences)d, problems: %(problems)d."
             )
             % notes["removed"]
         )
     if keys := notes["left_out_scenario_ids"]:
         sentences.append(
-            _(
-                "To fit the model, the verdict was written without the %(count)d scenarios that "
-                "failed least (%(names)s). They count in its figures, and have their narratives."
+            ngettext(
+                "To fit the model, the verdict was written without the %(count)d scenario that "
+                "failed least (%(names)s). It counts in the figures, and has its narrative.",
+                "To fit the model, the verdict was written without the %(count)d scenarios that"
+                " failed least (%(names)s). They count in its figures, and have their "
+                "narratives.",
+                len(keys),
             )
             % listed(keys)
         )
     if keys := notes["shortened_scenario_ids"]:
         sentences.append(
-            _(
+            ngettext(
+                "The provider refused the full conversations of %(count)d scenario, and got "
+                "less of them (%(names)s).",
                 "The provider refused the full conversations of %(count)d scenarios, and got "
-                "less of them (%(names)s)."
+                "less of them (%(names)s).",
+                len(keys),
             )
             % listed(keys)
         )

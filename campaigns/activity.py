@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.models import Campaign, Judging, Playback
+from campaigns.models import Campaign, CampaignStatus, Judging, Playback
 from campaigns.models.campaign import UNDER_WAY
 from campaigns.running.control import PLAY
 from config.templatetags.formats import duration
@@ -59,8 +59,9 @@ class Activity:
 
     @property
     def lag_text(self) -> str:
-        """A single pass has no schedule to fall behind."""
-        if not (self.playback and self.playback.time_scale):
+        """A single pass has no schedule to fall behind, and a paused campaign starts no runs."""
+        is_paused = self.campaign.status == CampaignStatus.PAUSED
+        if is_paused or not (self.playback and self.playback.time_scale):
             return ""
         ended = self.campaign.is_terminal
         lag = self.playback.worst_lag_s if ended else self.playback.lag_s

@@ -24,6 +24,7 @@ def overrule(run: Run, *, status: str, note: str, by: str) -> None:
         raise Refusal(_("Use one of: %s.") % ", ".join(SCORES))
     if not note.strip():
         raise Refusal(_("Say why, so that others can follow the new verdict."))
+    before = run.overruled
     original = (
         run.overruled["original"] if run.overruled else {key: getattr(run, key) for key in _VERDICT}
     )
@@ -40,20 +41,20 @@ def overrule(run: Run, *, status: str, note: str, by: str) -> None:
         "",
     )
     run.failure_turn = None
-    _save(run)
+    _save(run, before)
 
 
 @transaction.atomic
 def restore_verdict(run: Run) -> None:
-    if run.overruled:
+    if before := run.overruled:
         for key in _VERDICT:
             setattr(run, key, run.overruled["original"][key])
         run.overruled = None
-        _save(run)
+        _save(run, before)
 
 
-def _save(run: Run) -> None:
-    mark_out_of_date(run.campaign)
+def _save(run: Run, before: object) -> None:
+    mark_out_of_date(run.campaign, change=([run.pk, before], [run.pk, run.overruled]))
     run.pattern_id = None
     run.critical = critical_outcome(run.critical, run.status, run.checks, overruled=run.overruled)
     run.save(update_fields=[*_VERDICT, "overruled", "pattern_id", "critical"])

@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from campaigns.models import Campaign, Run, Turn
+from campaigns.reporting.keeping import REPORT
 from campaigns.running.control import PLAY
 from campaigns.running.judging import JUDGE
 from campaigns.signals import campaign_deleted
@@ -14,8 +15,8 @@ BATCH = 5000
 
 def delete_campaign(campaign: Campaign) -> None:
     with transaction.atomic():
-        PLAY.cancel(campaign.pk)
-        JUDGE.cancel(campaign.pk)
+        for kind in (PLAY, JUDGE, REPORT):
+            kind.cancel(campaign.pk)
         Campaign.objects.filter(pk=campaign.pk).update(hidden=True)
         REMOVAL.submit(campaign.pk)
         campaign_deleted.send(Campaign, campaign=campaign)

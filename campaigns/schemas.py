@@ -90,6 +90,8 @@ class Report(Schema):
     pass_goal: float
     critical: CriticalRuns
     saw_no_tool_calls: bool
+    left_out: list[dict[str, Any]]
+    overruled: dict[str, Any]
     summary: Figures
     scenarios: list[ScenarioFigures]
     variants: list[VariantFigures]

@@ -28,6 +28,7 @@ urlpatterns = [
     path("", browsing.campaign_list, name="campaigns"),
     path("campaigns/import", importing.upload, name="import"),
     path("imports/<int:upload_id>", importing.review, name="upload"),
+    path("uploads/<int:upload_id>/dismiss", editing.dismiss_upload, name="dismiss-upload"),
     path("campaigns/<int:campaign_id>", browsing.drawer, name="campaign"),
     path("campaigns/<int:campaign_id>/rename", editing.rename, name="rename-campaign"),
     path("campaigns/<int:campaign_id>/delete", editing.delete, name="delete-campaign"),

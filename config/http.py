@@ -1,13 +1,15 @@
 """Small helpers that the views of every app share."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from asgiref.sync import sync_to_async
+from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
 from django.forms import BaseForm
-from django.http import HttpRequest, JsonResponse, StreamingHttpResponse
-from django.utils.http import content_disposition_header
+from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict, StreamingHttpResponse
+from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
 from django_htmx.middleware import HtmxDetails
 
 Form = TypeVar("Form", bound=BaseForm)
@@ -24,6 +26,33 @@ def fragment_target(request: HttpRequest) -> str | None:
     """The id of the element that htmx will swap, or None when a whole page is wanted."""
     htmx = HtmxDetails(request)
     return htmx.target if htmx and not htmx.history_restore_request else None
+
+
+def query_of(request: HttpRequest, keys: Iterable[str]) -> QueryDict:
+    """Those of the request's parameters that are not empty."""
+    query = QueryDict(mutable=True)
+    query.update({key: value for key in keys if (value := request.GET.get(key))})
+    return query
+
+
+def query_suffix(request: HttpRequest, keys: Iterable[str]) -> str:
+    """Carries them into another URL."""
+    query = query_of(request, keys).urlencode()
+    return f"?{query}" if query else ""
+
+
+def sending_page(request: HttpRequest) -> str:
+    """The path of our page that sent a form. The form's own address may only take a POST."""
+    referrer = request.headers.get("Referer", "")
+    hosts = {request.get_host(), urlsplit(settings.PUBLIC_URL).netloc}
+    if not url_has_allowed_host_and_scheme(referrer, hosts):
+        return "/"
+    return "/" + urlsplit(referrer)._replace(scheme="", netloc="").geturl().lstrip("/\\")
+
+
+def reload_page(*, status: int) -> HttpResponse:
+    """For htmx. By the status, `unsent.js` knows to keep what the page's forms hold."""
+    return HttpResponse(status=status, headers={"HX-Refresh": "true"})
 
 
 def json_response(value: object, *, status: int = 200) -> JsonResponse:

@@ -2,7 +2,7 @@ import json
 from collections.abc import Callable
 
 from django.db import connection
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 from django.utils.cache import patch_cache_control, patch_vary_headers
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -34,6 +34,9 @@ def page_headers(get_response: Handler) -> Handler:
                 "application/json",
                 len(response.content),
             )
+        elif response.status_code == 405 and request.method == "GET":
+            # A form's answer was the open page, and a sign-in or a bookmark has led back to it.
+            response = HttpResponseRedirect("/")
         response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
         # One URL answers with a page or a fragment, and no cache may mix them up.
         patch_vary_headers(response, ["HX-Request", "HX-Target"])

@@ -81,3 +81,14 @@ class SignInAttempt(models.Model):
 
     def __str__(self) -> str:
         return f"attempt {self.pk}"
+
+
+class KeptSecret(models.Model):
+    """A secret that waits, encrypted, between one request and the next. Its ticket fetches it."""
+
+    ticket = models.CharField(max_length=64, unique=True)
+    sealed = models.TextField()
+    at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"kept secret {self.pk}"

@@ -128,6 +128,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "campaigns"
 LOGOUT_REDIRECT_URL = "sign-in"
+CSRF_FAILURE_VIEW = "config.views.stale_form"
 # Cookies ignore ports, so the default names would clash with other Django sites on localhost.
 SESSION_COOKIE_NAME = "yanpan_session"
 LANGUAGE_COOKIE_NAME = "yanpan_language"

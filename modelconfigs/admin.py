@@ -27,7 +27,10 @@ class ModelConfigAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     search_fields = ["name", "model"]
     actions = ["test_connection"]
     fieldsets = [
-        (None, {"fields": ["name", "provider", "base_url", "model", "key", "forget_key"]}),
+        (
+            None,
+            {"fields": ["name", "provider", "base_url", "model", "key", "forget_key", "version"]},
+        ),
         (
             _("Use"),
             {
@@ -62,7 +65,8 @@ class ModelConfigAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def get_fieldsets(self, request: HttpRequest, obj: ModelConfig | None = None) -> Any:
         if obj and obj.is_builtin:
             note = _("Writes the report by rules, from the computed figures. It calls no model.")
-            return [(None, {"fields": ["enabled", "is_analysis_default"], "description": note})]
+            fields = ["enabled", "is_analysis_default", "version"]
+            return [(None, {"fields": fields, "description": note})]
         return self.fieldsets
 
     def has_delete_permission(self, request: HttpRequest, obj: ModelConfig | None = None) -> bool:

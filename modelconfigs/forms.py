@@ -4,16 +4,16 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
+from config.forms.secrets import KeepsSecrets, SecretField
+from config.forms.versions import GuardsEdits
 from config.vault import UnusableKey
 from modelconfigs.models import ModelConfig, provider_choices
 from modelconfigs.providers import BUILTIN
 
 
-class ModelConfigForm(forms.ModelForm):  # type: ignore[type-arg]
-    key = forms.CharField(
+class ModelConfigForm(KeepsSecrets, GuardsEdits, forms.ModelForm):  # type: ignore[type-arg]
+    key = SecretField(
         label=_("Key"),
-        required=False,
-        widget=forms.PasswordInput(attrs={"autocomplete": "new-password", "class": "vTextField"}),
         help_text=_("Stored encrypted and never shown again. Leave empty to keep the stored key."),
     )
     forget_key = forms.BooleanField(label=_("Remove the stored key"), required=False)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from django.utils.translation import gettext as _
-from django.utils.translation import pgettext
+from django.utils.translation import ngettext, pgettext
 
 from analysis.answers import SEVERITIES
 from analysis.builtin import prose
@@ -15,7 +15,7 @@ from analysis.problems import Problem, coverage
 from campaigns.reporting.phrases import is_worse, shift_text
 from campaigns.reporting.standing import BROKEN_RUNS
 from campaigns.vocabulary import FailureKind, RunStatus
-from config.templatetags.formats import percent
+from config.templatetags.formats import case_count, percent
 from config.text import one_line, shorten
 
 MAX_PROBLEMS = 8
@@ -94,8 +94,12 @@ def _problem(facts: Facts, pattern: dict[str, Any], severity: str) -> Problem:
     example = load_examples(run_ids[:1])[run_ids[0]]
     sentences = [
         _("This was declared critical.") if pattern["harmful"] else "",
-        _("%(count)d runs in %(cases)d cases, %(share)s of all failures.")
-        % {**pattern, "share": percent(pattern["share"])},
+        ngettext(
+            "%(count)d run in %(cases)s, %(share)s of all failures.",
+            "%(count)d runs in %(cases)s, %(share)s of all failures.",
+            pattern["count"],
+        )
+        % {**pattern, "cases": case_count(pattern["cases"]), "share": percent(pattern["share"])},
         *(
             _("It grew in this shift. %s.") % shift_text(facts.report, shift)
             for shift in _shifts_of(facts, pattern)[:1]
@@ -184,7 +188,12 @@ def _suggestions(facts: Facts, patterns: list[dict[str, Any]]) -> list[str]:
         suggestions.append(advise(named(alike), ADVICE[FailureKind(kind)]))
     if summary["unscored"]:
         suggestions.append(
-            _("Get verdicts for the %(unscored)d unscored runs: they may hide failures.") % summary
+            ngettext(
+                "Get verdicts for the %(unscored)d unscored run: it may hide a failure.",
+                "Get verdicts for the %(unscored)d unscored runs: they may hide failures.",
+                summary["unscored"],
+            )
+            % summary
         )
     if summary["scored"] and not failures(summary):
         suggestions.append(_("Add harder and more varied cases: these ones find no fault."))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.utils.translation import gettext as _
-from django.utils.translation import pgettext
+from django.utils.translation import ngettext, pgettext
 
 from analysis.facts import Facts, failures
 from campaigns.reporting.gates import critical_faults, scored_share, warnings_of
@@ -34,7 +34,11 @@ def overall(facts: Facts, first_problem: dict[str, Any] | None) -> str:
         )
     if first_problem and first_problem["affected_runs"]:
         sentences.append(
-            _("Start with “%(label)s”: %(count)d of the %(failures)d failures.")
+            ngettext(
+                "Start with “%(label)s”: %(count)d of the %(failures)d failure.",
+                "Start with “%(label)s”: %(count)d of the %(failures)d failures.",
+                failures(summary),
+            )
             % {
                 "label": first_problem["title"],
                 "count": first_problem["affected_runs"],
@@ -61,9 +65,12 @@ def narrative(facts: Facts, scenario: dict[str, Any]) -> str:
 
 
 def _unread(summary: dict[str, Any]) -> str:
-    sentence = _(
-        "Nobody has read the %(failed)d failed conversations for this report: rules count them, "
-        "and cannot tell how serious they are."
+    sentence = ngettext(
+        "Nobody has read the %(failed)d failed conversation for this report: rules "
+        "count it, and cannot tell how serious it is.",
+        "Nobody has read the %(failed)d failed conversations for this report: rules "
+        "count them, and cannot tell how serious they are.",
+        summary["failed"],
     )
     return sentence % summary if summary["failed"] else ""
 
@@ -92,7 +99,12 @@ def _shifts(facts: Facts, shifts: list[dict[str, Any]]) -> list[str]:
 def _outages(figures: dict[str, Any]) -> str:
     shown = {"errored": figures["errored"], "rate": percent(figures["availability"])}
     return (
-        _("%(errored)d runs got no answer, so availability is %(rate)s.") % shown
+        ngettext(
+            "%(errored)d run got no answer, so availability is %(rate)s.",
+            "%(errored)d runs got no answer, so availability is %(rate)s.",
+            figures["errored"],
+        )
+        % shown
         if figures["errored"]
         else ""
     )
@@ -100,14 +112,27 @@ def _outages(figures: dict[str, Any]) -> str:
 
 def pass_rate(figures: dict[str, Any]) -> str:
     if figures["pass_rate"] is None:
-        return _("None of the %(runs)d runs has a verdict, so there is no pass rate.") % figures
+        return (
+            ngettext(
+                "The %(runs)d run has no verdict, so there is no pass rate.",
+                "None of the %(runs)d runs has a verdict, so there is no pass rate.",
+                figures["runs"],
+            )
+            % figures
+        )
     shown = {"rate": _rate(figures), "range": interval(figures["pass_rate_ci"])}
     sentences = [
-        _("%(passed)d of %(scored)d runs passed: %(rate)s (interval %(range)s).")
+        ngettext(
+            "%(passed)d of %(scored)d run passed: %(rate)s (interval %(range)s).",
+            "%(passed)d of %(scored)d runs passed: %(rate)s (interval %(range)s).",
+            figures["scored"],
+        )
         % (figures | shown)
     ]
     if (figures["unscored"] or figures["cancelled"]) and not scored_share(figures):
-        left_out = _("%(unscored)d unscored and %(cancelled)d cancelled runs are not counted.")
+        left_out = _(
+            "Runs that are not counted: %(unscored)d unscored and %(cancelled)d cancelled."
+        )
         sentences.append(left_out % figures)
     return paragraph(sentences)
 

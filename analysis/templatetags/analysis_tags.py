@@ -5,12 +5,14 @@ from typing import Any
 
 from django import template
 
-from analysis.models import CampaignAnalysis
+from analysis.models import AnalysisStatus, CampaignAnalysis
 from analysis.panel import panel_context
 from analysis.presenting import model_label
 from campaigns.models import Campaign
 
 register = template.Library()
+
+Row = tuple[Campaign, CampaignAnalysis | None]
 
 
 @register.inclusion_tag("analysis/panel.html", takes_context=True)
@@ -19,12 +21,20 @@ def analysis_panel(context: template.Context, campaign: Campaign) -> dict[str, A
     return roles | panel_context(campaign)
 
 
-@register.filter
-def with_analyses(campaigns: Iterable[Campaign]) -> list[tuple[Campaign, Any]]:
+@register.simple_tag
+def with_analyses(campaigns: Iterable[Campaign]) -> list[Row]:
     """Each campaign with the state of its analysis, in one query for them all."""
     campaigns = list(campaigns)
-    found = CampaignAnalysis.objects.only("status", "model").in_bulk([c.pk for c in campaigns])
+    states = CampaignAnalysis.objects.select_related("campaign").only(
+        "status", "model", "result_at", "result_revision", "campaign__edition"
+    )
+    found = states.in_bulk([c.pk for c in campaigns])
     return [(campaign, found.get(campaign.pk)) for campaign in campaigns]
+
+
+@register.filter
+def any_generating(rows: list[Row]) -> bool:
+    return any(found and found.status == AnalysisStatus.GENERATING for _campaign, found in rows)
 
 
 register.filter("model_label", model_label)

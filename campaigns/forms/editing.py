@@ -10,6 +10,7 @@ from campaigns.reporting.keeping import mark_out_of_date
 from campaigns.reporting.standing import goal_text
 from campaigns.specs.base import as_rate
 from campaigns.vocabulary import DEFAULT_PASS_GOAL
+from config.forms.versions import GuardsEdits
 from config.text import one_line, printable
 from modelconfigs.models import ModelConfig, Purpose
 
@@ -57,7 +58,7 @@ class GoalField(forms.Field):
             raise forms.ValidationError(str(error)) from None
 
 
-class NameAndGoalForm(forms.Form):
+class NameAndGoalForm(GuardsEdits):
     name = forms.CharField(label=_("Name"), max_length=MAX_NAME_LENGTH)
     pass_goal = GoalField()
 
@@ -65,6 +66,7 @@ class NameAndGoalForm(forms.Form):
     def apply(self, campaign: Campaign) -> None:
         campaign.name = one_line(printable(self.cleaned_data["name"])) or campaign.name
         if (goal := self.cleaned_data["pass_goal"]) not in (None, campaign.pass_goal):
+            # An analysis names the goal.
+            mark_out_of_date(campaign, change=(campaign.pass_goal, goal))
             campaign.pass_goal = goal
-            mark_out_of_date(campaign)  # An analysis names the goal.
         campaign.save(update_fields=["name", "pass_goal"])

@@ -6,9 +6,11 @@ from django.utils.translation import gettext_lazy as _
 
 from campaigns.forms.editing import AnalysisModelField, GoalField
 from campaigns.forms.library import helper_model_field
-from campaigns.models import LibraryCase, LibraryScenario, Target
+from campaigns.models import Campaign, LibraryCase, LibraryScenario, Target
 from campaigns.running.creation import Blueprint, plan_campaign
+from campaigns.running.judging import own_judges
 from campaigns.specs.base import SpecFault
+from config.templatetags.formats import zone_note
 
 PACE_FIELDS = (
     "start_at",
@@ -70,6 +72,7 @@ class CampaignForm(forms.Form):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.fields["start_at"].help_text = f"{self.fields['start_at'].help_text} {zone_note()}"
         self.fields["analysis_model"] = AnalysisModelField()
         self.fields["analysis_model"].help_text = _(
             "A production-line campaign is analysed when it completes."
@@ -111,9 +114,15 @@ class JudgeForm(forms.Form):
         ),
     )
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, campaign: Campaign, takes_rubric: bool, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         field = self.fields["model"] = helper_model_field(_("Judge model"))
-        field.help_text = _(
-            "With no rubric and no choice here, each run goes back to its scenario's judge."
-        )
+        if not takes_rubric:
+            del self.fields["rubric"]
+        if judges := own_judges(campaign):
+            (_empty, default), *others = field.choices  # type: ignore[misc]
+            names = [name if up else _("%s (unavailable)") % name for name, up in judges.items()]
+            label = _("Each scenario's own judge (%s)") % ", ".join(names)
+            if takes_rubric:
+                label += _("; with a rubric: %s") % default
+            field.choices = [("", label), *others]

@@ -9,6 +9,8 @@ from campaigns.models import Target
 from campaigns.specs.base import SpecFault
 from campaigns.specs.target import KINDS, TargetSpec
 from config import vault
+from config.forms.secrets import KeepsSecrets, SecretField
+from config.forms.versions import GuardsEdits
 from config.outgoing import clean_key
 
 KIND_LABELS = {
@@ -36,17 +38,15 @@ def _optional(
     return forms.CharField(label=label, help_text=help_text, required=False, widget=widget)
 
 
-class TargetForm(forms.Form):
+class TargetForm(KeepsSecrets, GuardsEdits):
     """Shows the fields of one kind. All its checks are TargetSpec's."""
 
     name = forms.CharField(label=_("Name"), max_length=200)
     base_url = forms.CharField(label=_("Base URL"))
     model = _optional(_("Model"), _("The provider's id for the model."))
     bot_id = _optional("Bot ID")
-    key = forms.CharField(
+    key = SecretField(
         label=_("Key"),
-        required=False,
-        widget=forms.PasswordInput(attrs={"autocomplete": "new-password"}),
         help_text=_("Stored encrypted and never shown again. Leave empty to keep the stored key."),
     )
     forget_key = forms.BooleanField(label=_("Remove the stored key"), required=False)
@@ -141,8 +141,8 @@ class TargetForm(forms.Form):
     def clean(self) -> None:
         if self.errors:
             return
-        data = dict(self.cleaned_data)
-        name, key, forget = data.pop("name"), data.pop("key"), data.pop("forget_key", False)
+        data = {key: value for key, value in self.cleaned_data.items() if key != "version"}
+        name, key, forget = data.pop("name", ""), data.pop("key"), data.pop("forget_key", False)
         try:
             spec = TargetSpec.parse(
                 {"kind": self.kind} | {k: v for k, v in data.items() if v != ""}
@@ -154,5 +154,13 @@ class TargetForm(forms.Form):
         except vault.UnusableKey:
             self.add_error("key", _("The stored key belongs to another host. Type the key again."))
         else:
+            self.has_new_key = sealed != self.target.sealed_key
             self.target.name, self.target.sealed_key = name, sealed
             self.target.spec = {"kind": self.kind, **spec.as_data()}
+
+
+class TrialForm(TargetForm):
+    """The target as its form now stands, named or not."""
+
+    is_trial = True
+    name = version = None  # type: ignore[assignment]

@@ -2,9 +2,9 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import count, takewhile
 from typing import Any, Self
 
 from django.utils.translation import gettext as _
@@ -22,14 +22,16 @@ class CheckRow:
     extra: str = ""
     name: str = ""
     critical: bool = False
+    # In its fields' names. It stays when another row goes, so that typing stays in its row.
+    key: int = field(default=0, compare=False)
 
     @classmethod
-    def of(cls, data: dict[str, Any]) -> Self:
+    def of(cls, data: dict[str, Any], key: int) -> Self:
         kind = next(kind for kind in KINDS if kind in data)
         value = "\n".join(data[kind]) if kind == "any_of" else _shown(data[kind])
         extra = _shown(data.get(COMPANIONS.get(kind, ""), ""))
         shown = "" if kind == "valid_json" else value
-        return cls(kind, shown, extra, data.get("name", ""), data.get("critical", False))
+        return cls(kind, shown, extra, data.get("name", ""), data.get("critical", False), key)
 
     @property
     def companion(self) -> str:
@@ -52,6 +54,7 @@ class CheckRow:
 class TurnRow:
     user: str = ""
     checks: list[CheckRow] = field(default_factory=list)
+    key: int = 0
 
 
 @dataclass
@@ -68,10 +71,12 @@ class CaseEditor:
     @classmethod
     def of(cls, data: dict[str, Any]) -> Self:
         def rows(holder: dict[str, Any]) -> list[CheckRow]:
-            return [CheckRow.of(check) for check in holder.get("checks", ())]
+            return [CheckRow.of(check, n) for n, check in enumerate(holder.get("checks", ()))]
 
         user = {key: str(value) for key, value in data.get("simulate", {}).items()}
-        turns = [TurnRow(turn["user"], rows(turn)) for turn in data.get("turns", ())]
+        turns = [
+            TurnRow(turn["user"], rows(turn), n) for n, turn in enumerate(data.get("turns", ()))
+        ]
         return cls(
             data["name"],
             bool(user),
@@ -86,23 +91,26 @@ class CaseEditor:
         def text(key: str) -> str:
             return str(storable(fields.get(key, ""))).replace("\r\n", "\n").strip()
 
-        def numbered(prefix: str, first_key: str) -> list[str]:
-            return list(
-                takewhile(
-                    lambda p: f"{p}-{first_key}" in fields, (f"{prefix}-{n}" for n in count())
-                )
-            )
+        # By the prefix of a list of rows, their keys. A row is known by its first field.
+        keys: dict[str, list[int]] = defaultdict(list)
+        for name in fields:
+            if row := re.fullmatch(r"(.+)-(\d{1,4})-(?:user|kind)", name):
+                keys[row[1]].append(int(row[2]))
 
         def rows(prefix: str) -> list[CheckRow]:
-            keys = ("kind", "value", "extra", "name")
+            parts = ("kind", "value", "extra", "name")
             return [
                 CheckRow(
-                    **{key: text(f"{p}-{key}") for key in keys}, critical=f"{p}-critical" in fields
+                    **{part: text(f"{prefix}-check-{n}-{part}") for part in parts},
+                    critical=f"{prefix}-check-{n}-critical" in fields,
+                    key=n,
                 )
-                for p in numbered(f"{prefix}-check", "kind")
+                for n in sorted(keys[f"{prefix}-check"])
             ]
 
-        turns = [TurnRow(text(f"{p}-user"), rows(p)) for p in numbered("turn", "user")]
+        turns = [
+            TurnRow(text(f"turn-{n}-user"), rows(f"turn-{n}"), n) for n in sorted(keys["turn"])
+        ]
         return cls(
             simulated=text("mode") == "simulated",
             turns=turns,
@@ -113,22 +121,13 @@ class CaseEditor:
 
     def apply(self, action: str) -> None:
         """`action` is add- or remove- and then a row's prefix, such as add-turn-0-check."""
-        match = re.fullmatch(
-            r"(add|remove)-(?:turn|turn-(\d{1,4})-check|(all)-check)(?:-(\d{1,4}))?", action
-        )
-        if not match or (match[2] and int(match[2]) >= len(self.turns)):
-            return
-        rows: list[Any] = (
-            self.checks
-            if match[3]
-            else self.turns[int(match[2])].checks
-            if match[2]
-            else self.turns
-        )
-        if match[1] == "add":
-            rows.append(TurnRow() if rows is self.turns else CheckRow())
-        elif match[4]:
-            del rows[int(match[4]) : int(match[4]) + 1]
+        lists: dict[str, list[Any]] = {"turn": self.turns, "all-check": self.checks}
+        lists |= {f"turn-{turn.key}-check": turn.checks for turn in self.turns}
+        for prefix, rows in lists.items():
+            if action == f"add-{prefix}":
+                key = rows[-1].key + 1 if rows else 0
+                rows.append(TurnRow(key=key) if rows is self.turns else CheckRow(key=key))
+            rows[:] = [row for row in rows if action != f"remove-{prefix}-{row.key}"]
 
     def spec(self) -> CaseSpec:
         data: dict[str, Any] = {

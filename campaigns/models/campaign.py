@@ -50,6 +50,8 @@ class Campaign(models.Model):
     pass_goal = models.FloatField(default=DEFAULT_PASS_GOAL)
     # Goes up whenever stored figures cease to hold.
     revision = models.PositiveIntegerField(default=0)
+    # Changes with it, and returns to its earlier value when a verdict or the goal is put back.
+    edition = models.BigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = VisibleCampaigns()

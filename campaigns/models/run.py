@@ -52,6 +52,11 @@ class Run(models.Model):
                 condition=models.Q(critical__isnull=False),
                 name="run_by_critical",
             ),
+            models.Index(
+                fields=["campaign", "number"],
+                condition=models.Q(overruled__isnull=False),
+                name="run_by_overruling",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Max, Q, QuerySet, TextField
+from django.db.models import Count, Max, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from campaigns.models import Campaign, Case, Run, StoredReport
@@ -20,7 +20,7 @@ from campaigns.reporting.shifts import find_shifts
 from campaigns.reporting.stability import stability
 from campaigns.reporting.trend import heat_map, local_time, trend
 from campaigns.specs.check import TOOL_KINDS
-from campaigns.vocabulary import BREACHES, FAILURES, FailureKind
+from campaigns.vocabulary import BREACHES, FAILURES, FailureKind, RunStatus
 from config.database import Epoch
 from config.language import in_analysis_language
 
@@ -28,6 +28,8 @@ EXAMPLES = 3
 # With no reasons to group by, the analysis picks the most different of this many.
 UNEXPLAINED_EXAMPLES = 40
 BATCH = 5000
+NAMED_CAUSES = 3
+LISTED_OVERRULINGS = 500
 
 
 class RunTable:
@@ -127,6 +129,8 @@ def build_report(campaign: Campaign) -> StoredReport:
     sections = {
         "critical": critical,
         "saw_no_tool_calls": _saw_no_tool_calls(campaign, runs),
+        "left_out": _left_out(runs),
+        "overruled": _overruled(runs),
         "scenarios": scenarios,
         "variants": [
             {"name": name, **metrics.figures(by_variant[index])}
@@ -157,6 +161,31 @@ def _saw_no_tool_calls(campaign: Campaign, runs: QuerySet[Run]) -> bool:
         and not runs.filter(turns__steps__isnull=False).exists()
         and runs.filter(turns__reply__isnull=False).exists()
     )
+
+
+def _left_out(runs: QuerySet[Run]) -> list[dict[str, Any]]:
+    """The commonest causes of runs that were to be checked and got no verdict."""
+    unchecked = Q(status=RunStatus.UNSCORED, checks__0__isnull=False)
+    rows = runs.filter(Q(status=RunStatus.CANCELLED) | unchecked).exclude(reason="")
+    causes = rows.values("reason").annotate(count=Count("*")).order_by("-count", "reason")
+    return [{"reason": c["reason"], "count": c["count"]} for c in causes[:NAMED_CAUSES]]
+
+
+def _overruled(runs: QuerySet[Run]) -> dict[str, Any]:
+    rows = runs.filter(overruled__isnull=False).order_by("number")
+    listed = [
+        {
+            "run_id": str(run.pk),
+            "scenario": run.scenario.name,
+            "case": run.case_name,
+            "status": run.status,
+            "original_status": run.overruled["original"]["status"],
+            **{key: run.overruled.get(key, "") for key in ("by", "note")},
+        }
+        for run in rows.select_related("scenario")[:LISTED_OVERRULINGS]
+        if run.overruled
+    ]
+    return {"count": rows.count(), "runs": listed}
 
 
 def _note_patterns(campaign: Campaign, runs: QuerySet[Run], patterns: list[Pattern]) -> None:

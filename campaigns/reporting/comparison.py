@@ -5,12 +5,11 @@ from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
-
 from campaigns.reporting import comparison_words
 from campaigns.reporting.changes import Basis, Changes, Finding, Verdict, find_changes
 from campaigns.reporting.critical_runs import critical_runs
 from campaigns.reporting.differences import difference
+from campaigns.reporting.flips import flipped_cases
 from campaigns.reporting.gates import is_thinly_scored
 from campaigns.reporting.missing_evidence import Gap, find_gaps
 from campaigns.reporting.pairing import Case, Counts, Stratum, joined, stratify
@@ -20,15 +19,14 @@ from campaigns.reporting.sides import Results, Side, StratumName, read_sides
 from campaigns.vocabulary import BREACHES, Critical
 from config.language import in_analysis_language
 
-LISTED = 50
 # A change of this many standard errors is found about four times in five.
 VISIBLE_ERRORS = 3.25
 # No exact test can tell fewer changed runs from chance.
 VISIBLE_RUNS = 6
 
 
-def compare(base_side: Side, new_side: Side) -> dict[str, Any]:
-    """docs/comparing.md describes the result."""
+def compare(base_side: Side, new_side: Side, *, page: str | None = None) -> dict[str, Any]:
+    """docs/comparing.md describes the result. With `page`, only its flipped cases cite runs."""
     base, new = read_sides(base_side, new_side)
     passes, answers = stratify(base.passes, new.passes), stratify(base.answers, new.answers)
     gaps, critical = find_gaps(base, new), critical_runs(new_side.runs)
@@ -40,7 +38,8 @@ def compare(base_side: Side, new_side: Side) -> dict[str, Any]:
     verdict = Verdict.INCONCLUSIVE if obstacle and not changes.falls else changes.verdict
     is_decided = verdict != Verdict.INCONCLUSIVE
     rows = _Rows(base, new, passes, changes)
-    flipped, flipped_count = _flipped(base, new, passes, changes)
+    flipped = flipped_cases(base, new, passes, changes, page=page)
+    broken = sum(case["change"] == Verdict.REGRESSED.value for case in flipped)
     result = {
         "verdict": verdict.value,
         "basis": (changes.falls or changes.rises)[0].basis.value if is_decided else None,
@@ -58,7 +57,9 @@ def compare(base_side: Side, new_side: Side) -> dict[str, Any]:
         "variants": rows.variants(),
         "patterns": pattern_changes(base, new, passes, gaps),
         "flipped": flipped,
-        "flipped_count": flipped_count,
+        "flipped_count": len(flipped),
+        "broken_count": broken,
+        "fixed_count": len(flipped) - broken,
     }
     with in_analysis_language():
         faults = comparison_words.gate_faults(result)
@@ -106,11 +107,11 @@ def _doubt(obstacle: str | None, strata: list[Stratum]) -> dict[str, Any]:
 
 
 def _listed(findings: list[Finding]) -> list[dict[str, Any]]:
-    """The first of each basis, so that many of one do not hide another."""
     return [
         finding._asdict() | {"basis": basis.value}
         for basis in Basis
-        for finding in [found for found in findings if found.basis == basis][:LISTED]
+        for finding in findings
+        if finding.basis == basis
     ]
 
 
@@ -208,37 +209,3 @@ class _Rows:
                 for side, counts in coverage.items()
             },
         }
-
-
-def _flipped(
-    base: Results, new: Results, strata: list[Stratum], changes: Changes
-) -> tuple[list[dict[str, Any]], int]:
-    """The worst of the cases that moved by a half or were found to change, and their number."""
-    cases = [case for stratum in strata for case in stratum.matched]
-    pairs = joined(stratum.pairs for stratum in strata)
-    moves = np.diff(pairs["hits"] / pairs["trials"]).ravel().round(12)
-    found = {
-        Case(finding.scenario or "", finding.variant or "", finding.case): finding.beyond_doubt
-        for finding in changes.falls + changes.rises
-        if finding.case and finding.basis == Basis.CASES
-    }
-    flipped = [
-        (case, move)
-        for case, move in zip(cases, moves.tolist(), strict=True)
-        if abs(move) >= 0.5 or case in found
-    ]
-    flipped.sort(key=lambda entry: entry[1])
-    return [
-        {
-            "scenario": case.scenario,
-            "variant": case.variant or None,
-            "case": case.name,
-            "base": {"passed": base.passes[case][1], "scored": base.passes[case][0]},
-            "new": {"passed": new.passes[case][1], "scored": new.passes[case][0]},
-            "change": (Verdict.IMPROVED if move > 0 else Verdict.REGRESSED).value,
-            "beyond_doubt": found.get(case, False),
-            "base_run_id": base.example(case, passed=move < 0),
-            "new_run_id": new.example(case, passed=move > 0),
-        }
-        for case, move in flipped[:LISTED]
-    ], len(flipped)

@@ -4,9 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
+from campaigns.reporting.exports import tidy_markdown
 from campaigns.reporting.gates import critical_faults, first_of, scored_share, short_name
+from config.language import in_analysis_language
 from config.templatetags.formats import percent, points
 
 Result = Mapping[str, Any]
@@ -44,6 +48,12 @@ def account(result: Result) -> Account:
             if row["paired_cases"] and any(row["unmatched"][side]["cases"] for side in SIDES)
         ],
     )
+
+
+def as_markdown(result: Result) -> str:
+    with in_analysis_language():
+        context = {"result": result, "account": account(result)}
+        return tidy_markdown(render_to_string("campaigns/compare.md", context))
 
 
 def gate_faults(result: Result) -> list[str]:
@@ -144,9 +154,11 @@ def _doubts(result: Result) -> Iterator[str]:
 def _method(result: Result) -> Iterator[str]:
     whole = result["pass_rate"]
     if whole["paired_cases"]:
-        yield _("Paired over the %(count)s cases that both have, each counting once.") % {
-            "count": f"{whole['paired_cases']:,}"
-        }
+        yield ngettext(
+            "Paired over the %(count)s case that both have.",
+            "Paired over the %(count)s cases that both have, each counting once.",
+            whole["paired_cases"],
+        ) % {"count": f"{whole['paired_cases']:,}"}
     if whole["unpaired_cases"]:
         names = [
             _("“%s”") % short_name(s["name"]) for s in result["scenarios"] if s["unpaired_cases"]
@@ -157,13 +169,19 @@ def _method(result: Result) -> Iterator[str]:
             "answer."
         ) % first_of(names)
     left_out = {
-        "new": _(
-            "Left out of the rates: %(cases)d cases that only the new campaign scored, "
-            "with a pass rate of %(rate)s."
+        "new": ngettext(
+            "Left out of the rates: %(cases)d case that only the new campaign scored, with "
+            "a pass rate of %(rate)s.",
+            "Left out of the rates: %(cases)d cases that only the new campaign scored, with"
+            " a pass rate of %(rate)s.",
+            whole["unmatched"]["new"]["cases"],
         ),
-        "base": _(
+        "base": ngettext(
+            "Left out of the rates: %(cases)d case that only the base campaign scored, with"
+            " a pass rate of %(rate)s.",
             "Left out of the rates: %(cases)d cases that only the base campaign scored, "
-            "with a pass rate of %(rate)s."
+            "with a pass rate of %(rate)s.",
+            whole["unmatched"]["base"]["cases"],
         ),
     }
     for side, sentence in left_out.items():

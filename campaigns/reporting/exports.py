@@ -12,7 +12,7 @@ from campaigns.critical import critical_outcome
 from campaigns.models import Campaign
 from campaigns.reporting.junit import as_junit
 from campaigns.reporting.keeping import stored_report
-from campaigns.reporting.native import native_batches
+from campaigns.reporting.native import native_batches, overruling_text
 from campaigns.reporting.report import report_of, worst_first
 from campaigns.reporting.workbook import workbook
 from campaigns.vocabulary import Critical, RunStatus
@@ -21,7 +21,7 @@ from config.text import csv_text, printable
 
 CSV_COLUMNS = (
     *("run_id", "id", "scenario", "case", "variant", "status", "score", "started_at"),
-    *("latency_ms", "reason", "pattern_id", "input", "output", "critical"),
+    *("latency_ms", "reason", "pattern_id", "input", "output", "critical", "overruled"),
 )
 
 # JSON allows these raw, but readers such as Python's splitlines() would break the line at them.
@@ -79,7 +79,11 @@ def _table_row(run: dict[str, Any]) -> list[Any]:
         )
         for column, role in (("input", "user"), ("output", "assistant"))
     }
-    cells = map((run | said | {"critical": _critical_cell(run)}).get, CSV_COLUMNS)
+    marks = {
+        "critical": _critical_cell(run),
+        "overruled": overruling_text(run.get("overruled"), run["status"]),
+    }
+    cells = map((run | said | marks).get, CSV_COLUMNS)
     return [printable(cell) if isinstance(cell, str) else cell for cell in cells]
 
 

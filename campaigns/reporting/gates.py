@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
-from config.templatetags.formats import percent
+from config.templatetags.formats import number, percent
 from config.text import one_line, shorten
 
 Figures = Mapping[str, Any]
@@ -55,6 +56,18 @@ def warnings_of(report: Figures) -> list[str]:
         "its calls, those checks say nothing."
     )
     return scoring_faults(report) + [unseen] * report["saw_no_tool_calls"]
+
+
+def left_out_causes(report: Figures) -> list[str]:
+    return [
+        ngettext(
+            "%(count)s run has no verdict: %(reason)s",
+            "%(count)s runs have no verdict: %(reason)s",
+            cause["count"],
+        )
+        % {"count": number(cause["count"]), "reason": shorten(one_line(cause["reason"]), 400)}
+        for cause in report["left_out"]
+    ]
 
 
 def gate_faults(report: Figures, wanted: float) -> list[str]:

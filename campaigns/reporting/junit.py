@@ -9,6 +9,7 @@ from django.db.models import Count
 
 from campaigns.models import Campaign, Run
 from campaigns.models.run import in_batches
+from campaigns.reporting.native import overruling_text
 from campaigns.reporting.report import report_of
 from campaigns.vocabulary import Critical, RunStatus
 from config.text import one_line, printable, shorten
@@ -24,6 +25,7 @@ SHOWN = (
     "status",
     "reason",
     "critical",
+    "overruled",
 )
 
 
@@ -59,11 +61,17 @@ def _test(run: Run, scenario: str, seen: Counter[str]) -> str:
     seen[name] += 1
     name += f" #{seen[name]}" if seen[name] > 1 else ""
     opening = _attributes(classname=scenario, name=name, time=f"{(run.latency_ms or 0) / 1000:.3f}")
-    if not (element := "error" if _is_unproven(run) else ELEMENTS.get(run.status)):
-        return f"<testcase {opening}/>\n"
-    message = _attributes(message=shorten(one_line(run.reason), 300) or run.status)
-    detail = escape(printable(f"{run.reason}\n{run.get_absolute_url()}"))
-    return f"<testcase {opening}><{element} {message}>{detail}</{element}></testcase>\n"
+    parts = []
+    if mark := overruling_text(run.overruled, run.status):
+        parts += [
+            f"<properties><property {_attributes(name='overruled', value=mark)}/></properties>"
+        ]
+    if element := "error" if _is_unproven(run) else ELEMENTS.get(run.status):
+        message = _attributes(message=shorten(one_line(run.reason), 300) or run.status)
+        detail = escape(printable(f"{run.reason}\n{run.get_absolute_url()}"))
+        parts += [f"<{element} {message}>{detail}</{element}>"]
+    body = "".join(parts)
+    return f"<testcase {opening}>{body}</testcase>\n" if body else f"<testcase {opening}/>\n"
 
 
 def _is_unproven(run: Run) -> bool:

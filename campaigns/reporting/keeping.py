@@ -7,6 +7,7 @@ from django.utils import timezone
 from campaigns.models import Campaign, PatternLabel, Playback, StoredReport
 from campaigns.running.judging import is_being_judged
 from config.database import is_outage
+from config.forms.versions import version_of
 from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
 
@@ -14,6 +15,8 @@ from config.jobs.lease import Lease
 KEPT_FOR_BUILD_TIMES = 20
 # Up to this many runs, a page builds a missing report itself, and a tenth of it a stale one.
 QUICK_RUNS = 20_000
+# As many as an integer column holds.
+EDITIONS = 2**31
 
 
 def stored_report(campaign: Campaign) -> StoredReport:
@@ -45,11 +48,22 @@ def report_at_hand(campaign: Campaign) -> StoredReport | None:
     return stored
 
 
-def mark_out_of_date(campaign: Campaign) -> None:
-    """Call it in the transaction that ends a campaign, or changes a finished one's runs."""
-    Campaign.with_hidden.filter(pk=campaign.pk).update(revision=F("revision") + 1)
-    campaign.refresh_from_db(fields=["revision"])
+def mark_out_of_date(campaign: Campaign, *, change: tuple[object, object] | None = None) -> None:
+    """Call it in the transaction that ends a campaign, or changes a finished one's runs.
+
+    A change that can be taken back gives its state before and after. The edition then moves by
+    the difference of their digests, so that the way back leads to the same edition.
+    """
+    step = _digest(change[1]) - _digest(change[0]) if change else 1
+    Campaign.with_hidden.filter(pk=campaign.pk).update(
+        revision=F("revision") + 1, edition=(F("edition") + step % EDITIONS) % EDITIONS
+    )
+    campaign.refresh_from_db(fields=["revision", "edition"])
     StoredReport.objects.filter(campaign=campaign).delete()
+
+
+def _digest(state: object) -> int:
+    return int(version_of(state), 16)
 
 
 def _stored(campaign: Campaign) -> StoredReport | None:

@@ -61,3 +61,11 @@ def _as_native(run: Any, turns: list[Any], goal: str, zone: tzinfo) -> dict[str,
         "pattern_id": run.pattern_id,
         "messages": join_turns(turns),
     }
+
+
+def overruling_text(overruled: dict[str, Any] | None, status: str) -> str | None:
+    """The mark of an overruled run, for formats that have only text for it."""
+    if not overruled:
+        return None
+    by, note = (overruled.get(key, "") for key in ("by", "note"))
+    return f"{overruled['original']['status']} → {status} ({by}): {note}"

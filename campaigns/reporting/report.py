@@ -4,14 +4,15 @@ from typing import Any
 
 from django.db.models import Count
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from campaigns.models import Campaign, StoredReport
 from campaigns.reporting.critical_runs import critical_runs
-from campaigns.reporting.gates import critical_faults, scored_share, warnings_of
+from campaigns.reporting.gates import critical_faults, left_out_causes, scored_share, warnings_of
 from campaigns.reporting.keeping import report_at_hand, stored_report
 from campaigns.vocabulary import RunStatus
 from config.templatetags.formats import interval, percent
-from config.text import one_line, printable, shorten
+from config.text import printable
 
 Report = dict[str, Any]
 
@@ -58,19 +59,18 @@ def summary_text(campaign: Campaign) -> str:
         result += _(" (%s)") % details
     lines = [
         *critical_faults(report["critical"] if report else critical_runs(campaign.runs.all())),
-        _("Campaign %(id)s: %(runs)d runs, %(passed)d passed, pass rate %(rate)s.")
+        ngettext(
+            "Campaign %(id)s: %(runs)d run, %(passed)d passed, pass rate %(rate)s.",
+            "Campaign %(id)s: %(runs)d runs, %(passed)d passed, pass rate %(rate)s.",
+            summary["runs"],
+        )
         % (summary | {"id": campaign.pk, "rate": result}),
         ", ".join(
             f"{label} {summary[key]}" for key, label in RunStatus.choices[1:] if summary[key]
         ),
         *(f"  {p['count']} × {p['label']}" for p in (report["patterns"][:3] if report else ())),
     ]
-    if unscored := campaign.runs.filter(status=RunStatus.UNSCORED).order_by("number").first():
-        lines.append(
-            unscored.reason
-            and f"  {RunStatus.UNSCORED.label}: {shorten(one_line(unscored.reason), 200)}"
-        )
-    lines += warnings_of(report) if report else ()
+    lines += [*left_out_causes(report), *warnings_of(report)] if report else ()
     return printable("\n".join(filter(None, lines)))
 
 

@@ -6,8 +6,10 @@ from contextlib import contextmanager, suppress
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from campaigns.models import Campaign, CampaignStatus, Playback
+from campaigns.models import Campaign, CampaignStatus, Playback, Target
+from campaigns.models.campaign import TERMINAL
 from config import vault
+from config.addresses import origin
 from config.errors import Refusal
 from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
@@ -51,8 +53,18 @@ def resume(campaign: Campaign, *, key: str = "") -> None:
             campaign.status = CampaignStatus.RUNNING if started else CampaignStatus.PLANNED
 
 
+def pass_key_on(target: Target) -> int:
+    """Gives its key to its unfinished campaigns that call the same host. Returns their number."""
+    unfinished = Playback.objects.filter(library_target=target, campaign__hidden=False).exclude(
+        campaign__status__in=TERMINAL
+    )
+    host = origin(target.spec["base_url"])
+    reached = [one.pk for one in unfinished if origin(one.target["base_url"]) == host]
+    return Playback.objects.filter(pk__in=reached).update(sealed_key=target.sealed_key)
+
+
 def _renew_key(playback: Playback, typed: str) -> None:
-    """After a restore with no keys. Left as it is, the campaign would fail for good."""
+    """A restore may have left the key out, and the campaign would then fail for good."""
     url, library = playback.target["base_url"], playback.library_target
     candidates = [vault.seal(typed, url=url)] if typed else [playback.sealed_key]
     candidates += [library.sealed_key] if library and library.sealed_key else []
@@ -62,7 +74,7 @@ def _renew_key(playback: Playback, typed: str) -> None:
             Playback.objects.filter(pk=playback.pk).update(sealed_key=sealed)
             return
     advice = _(
-        "The target's key cannot be read. Type it again under Targets, or run: "
+        "The target's key cannot be read. Type it again beside Resume, or run: "
         "yanpan run_campaign --resume %s --api-key-env VAR"
     )
     raise Refusal(advice % playback.pk)

@@ -89,11 +89,17 @@ class Helpers:
         """None once the user has nothing more to say."""
         evidence = {"persona": user.persona, "goal": user.goal, "conversation": history}
         schema = object_of(message={"type": "string", "maxLength": 400}, done={"type": "boolean"})
-        said = await self.ask(model, "user", evidence, _Utterance, schema)
-        if history and said.done:
-            return None
-        if not said.message.strip():
-            raise HelperFailure(_("The model's answer was empty. Retry, or choose another model."))
+        try:
+            said = await self.ask(model, "user", evidence, _Utterance, schema)
+            if history and said.done:
+                return None
+            if not said.message.strip():
+                raise HelperFailure(
+                    _("The model's answer was empty. Retry, or choose another model.")
+                )
+        except HelperFailure as failure:
+            blamed = _("The generation model “%(name)s” failed. %(cause)s")
+            raise HelperFailure(blamed % {"name": model["name"], "cause": failure}) from failure
         return said.message
 
     async def ask(

@@ -65,8 +65,17 @@ def open_judge_checks(checks: list[dict[str, object]] | None) -> list[int]:
     ]
 
 
+def own_judges(campaign: Campaign) -> dict[str, bool]:
+    """The judges of the scenarios whose runs are waiting: by name, whether it can be called."""
+    waiting = undecided_runs(campaign).filter(scenario=OuterRef("pk"))
+    bound = campaign.scenarios.filter(Exists(waiting)).values_list("bound_models", flat=True)
+    names = {int(m["judge"]["id"]): m["judge"]["name"] for m in bound if "judge" in m}
+    usable = ModelConfig.objects.real_chat_models().in_bulk(names)
+    return {usable[pk].name if pk in usable else name: pk in usable for pk, name in names.items()}
+
+
 def start_judging(campaign: Campaign, *, model_name: str = "", rubric: str = "") -> None:
-    """With no model named, a run goes to its scenario's judge, else to the default model."""
+    """The judge is the named model, else without a rubric the scenario's, else the default."""
     if not campaign.is_terminal:
         raise Refusal(_("Available once the campaign has finished"))
     rubric = rubric.strip()
@@ -74,11 +83,11 @@ def start_judging(campaign: Campaign, *, model_name: str = "", rubric: str = "")
         raise Refusal(
             _("No run is waiting for a judge. Conversations with no verdict need a rubric.")
         )
-    model = None
-    if model_name or rubric:
+    model, judges = None, own_judges(campaign)
+    if model_name or rubric or not judges:
         model = ModelConfig.objects.for_purpose(Purpose.JUDGE, model_name).snapshot()
-    elif not any("judge" in scenario.bound_models for scenario in campaign.scenarios.all()):
-        model = ModelConfig.objects.for_purpose(Purpose.JUDGE, None).snapshot()
+    elif gone := [name for name, usable in judges.items() if not usable]:
+        raise Refusal(_("“%s” is not an enabled chat model.") % gone[0])
     with transaction.atomic():
         campaign.lock_at_revision()
         if not is_being_judged(campaign):

@@ -39,6 +39,8 @@ class Player:
         self.ended = threading.Event()
         self.error: Exception | None = None
         self.lag = self.worst_lag = 0.0
+        # A wait before this was a pause or downtime, and is no lag.
+        self._began = time.time()
         # Set by whoever saves: all that had finished by this time is stored.
         self.saved_until = time.monotonic()
 
@@ -122,7 +124,7 @@ class Player:
                 await asyncio.sleep(turn - time.monotonic())
             if not started:
                 started = time.time()
-                self.lag = started - due
+                self.lag = started - max(due, self._began)
                 self.worst_lag = max(self.worst_lag, self.lag)
 
         case = self._schedule.case_of(number)

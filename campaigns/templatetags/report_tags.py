@@ -7,12 +7,14 @@ from django.utils.safestring import SafeString
 from campaigns.quotes import comparable, highlighted
 from campaigns.reporting import gates, phrases, standing
 from campaigns.reporting.report import Report
+from campaigns.vocabulary import RunStatus
 
 register = template.Library()
 register.filter("described_shifts", phrases.described_shifts)
 register.filter("scored_share", gates.scored_share)
 register.filter("critical_faults", gates.critical_faults)
 register.filter("warnings", gates.warnings_of)
+register.filter("left_out_causes", gates.left_out_causes)
 register.filter("goal", standing.goal_text)
 
 # The pass rates below which a cell of the heat map gets each deeper colour.
@@ -80,3 +82,8 @@ def scenario_names(pattern: dict[str, Any], report: Report) -> str:
         scenario["name"] for scenario in report["scenarios"] if scenario["id"] in first
     )
     return f"{names} +{more}" if more > 0 else names
+
+
+@register.filter
+def status_label(status: str) -> str:
+    return str(RunStatus(status).label)

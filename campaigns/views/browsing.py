@@ -2,25 +2,31 @@
 
 from typing import Any
 
+from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
-from django_htmx.http import reswap, retarget
+from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
 
 from campaigns.activity import Activity
-from campaigns.models import Campaign, CampaignStatus
+from campaigns.models import Campaign, CampaignStatus, Upload
 from campaigns.models.campaign import UNDER_WAY
 from campaigns.reporting.exports import EXPORTS
 from campaigns.reporting.keeping import report_at_hand
 from campaigns.reporting.report import Report, report_for_page, worst_first
-from campaigns.run_list import filter_menus, run_page
+from campaigns.run_list import FILTERS, PAGING, filter_menus, run_page
 from campaigns.vocabulary import RunStatus
-from config.http import download, fragment_target
+from config.http import download, fragment_target, query_of, query_suffix
 from config.text import storable
 
 PAGE_SIZE = 25
 LIST_KEYS = ("q", "status", "source", "page")
+# What a run's page carries, so that it can lead back to the drawer as it was.
+DRAWER_KEYS = (*LIST_KEYS, "all", *FILTERS, *PAGING)
 # The drawer's tables stop here until "Show all" is chosen.
 FIRST_SCENARIOS = 30
 FIRST_PATTERNS = 8
@@ -32,17 +38,23 @@ DRAWER_PARTS = {
 }
 
 
+# Not cached, since Back would otherwise show the figures as they were.
 @require_safe
+@never_cache
 def campaign_list(request: HttpRequest) -> HttpResponse:
     fragment = "#campaigns" if fragment_target(request) == "campaigns" else ""
     return render(request, f"campaigns/list.html{fragment}", _list_context(request))
 
 
 @require_safe
+@never_cache
 def drawer(request: HttpRequest, campaign_id: int) -> HttpResponse:
-    campaign = get_object_or_404(
-        Campaign.objects.select_related("playback", "judging"), pk=campaign_id
-    )
+    campaign = Campaign.objects.select_related("playback", "judging").filter(pk=campaign_id).first()
+    if campaign is None and fragment_target(request):  # It was deleted while this page was open.
+        messages.warning(request, _("Not found. It may have been deleted."))
+        return HttpResponseClientRedirect(reverse("campaigns"))
+    if campaign is None:
+        raise Http404
     activity, target = Activity.of(campaign), fragment_target(request)
     report = report_for_page(campaign)
     # The report may lag behind the runs, and the poll has to bring it when it catches up.
@@ -59,7 +71,7 @@ def drawer(request: HttpRequest, campaign_id: int) -> HttpResponse:
         "activity": activity,
         "state": state,
         "exports": EXPORTS,
-        "list_suffix": _list_suffix(request),
+        "list_suffix": query_suffix(request, LIST_KEYS),
     } | (_report_context(request, campaign, report) if report else {})
     if target not in DRAWER_PARTS:
         return render(request, "campaigns/list.html", context | _list_context(request))
@@ -82,6 +94,9 @@ def export(request: HttpRequest, campaign_id: int, extension: str) -> Any:
 
 
 def _list_context(request: HttpRequest) -> dict[str, Any]:
+    # Before the campaigns, or an import that ends in between would be in neither.
+    unfinished = (Upload.State.IMPORTING, Upload.State.FAILED)
+    uploads = list(Upload.objects.filter(state__in=unfinished).order_by("-pk")[:PAGE_SIZE])
     campaigns = Campaign.objects.select_related("stored_report", "playback").defer(
         "stored_report__sections", "stored_report__breakdown"
     )
@@ -101,12 +116,14 @@ def _list_context(request: HttpRequest) -> dict[str, Any]:
     imported = Campaign.objects.exclude(source="").order_by("source")
     return {
         "page": page,
-        "has_live": any(row.status in UNDER_WAY or not row.figures for row in rows),
+        "uploads": uploads,
+        "has_live": any(row.status in UNDER_WAY or not row.figures for row in rows)
+        or any(upload.state == Upload.State.IMPORTING for upload in uploads),
         "statuses": CampaignStatus.choices,
         "sources": imported.values_list("source", flat=True).distinct(),
         "is_filtered": bool(search or status or source),
-        "list_query": _only(request, LIST_KEYS),
-        "list_suffix": _list_suffix(request),
+        "list_query": query_of(request, LIST_KEYS),
+        "list_suffix": query_suffix(request, LIST_KEYS),
     }
 
 
@@ -119,19 +136,8 @@ def _report_context(request: HttpRequest, campaign: Campaign, report: Report) ->
         "patterns": report["patterns"] if show_all else report["patterns"][:FIRST_PATTERNS],
         "run_page": page,
         "rows": page.runs,
+        "drawer_query": query_of(request, DRAWER_KEYS),
         "run_filters": filter_menus(report, request.GET),
         "status_counts": [(key, label, report["summary"][key]) for key, label in RunStatus.choices],
-        "base_query": _only(request, (*LIST_KEYS, "all")),
+        "base_query": query_of(request, (*LIST_KEYS, "all")),
     }
-
-
-def _only(request: HttpRequest, keys: tuple[str, ...]) -> QueryDict:
-    query = QueryDict(mutable=True)
-    query.update({key: value for key in keys if (value := request.GET.get(key))})
-    return query
-
-
-def _list_suffix(request: HttpRequest) -> str:
-    """Carries the list's filters into the drawer's URL and back out of it."""
-    query = _only(request, LIST_KEYS).urlencode()
-    return f"?{query}" if query else ""

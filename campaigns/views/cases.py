@@ -2,6 +2,7 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -14,6 +15,7 @@ from campaigns.specs.base import SpecFault
 from campaigns.specs.check import KINDS
 from config.accounts.roles import Role, requires
 from config.errors import Refusal
+from config.forms.versions import CHANGED_MEANWHILE, version_of
 from config.http import bound_form, fragment_target
 
 STATES = {"archive": LibraryCase.State.ARCHIVED, "restore": LibraryCase.State.ACTIVE}
@@ -24,16 +26,26 @@ def edit(request: HttpRequest, scenario_id: int, case_id: int | None = None) -> 
     case = (
         get_object_or_404(scenario.cases, pk=case_id) if case_id else LibraryCase(scenario=scenario)
     )
-    error = None
+    error, stored = None, version_of(case.as_data()) if case.pk else ""
+    version = request.POST.get("version") or stored
     if request.method != "POST":
         editor = CaseEditor.of(case.as_data()) if case.pk else CaseEditor()
     else:
         editor, action = CaseEditor.posted(request.POST), request.POST.get("action", "")
         editor.apply(action)
-        if action == "save" and not (error := _save(case, editor)):
+        if action == "save" and version != stored:
+            error, version = str(CHANGED_MEANWHILE), stored
+        elif action == "save" and not (error := _save(case, editor)):
             url = scenario.get_absolute_url()
             return HttpResponseClientRedirect(url) if fragment_target(request) else redirect(url)
-    context = {"scenario": scenario, "case": case, "editor": editor, "kinds": KINDS, "error": error}
+    context = {
+        "scenario": scenario,
+        "case": case,
+        "editor": editor,
+        "kinds": KINDS,
+        "error": error,
+        "version": version,
+    }
     return render(
         request,
         f"campaigns/library/case.html{'#editor' if fragment_target(request) else ''}",
@@ -90,7 +102,7 @@ def accept_drafts(request: HttpRequest, scenario_id: int) -> HttpResponse:
         get_object_or_404(LibraryScenario, pk=scenario_id),
         ProposalFormSet(request.POST),
     )
-    if not proposals.is_valid():
+    if not proposals.is_valid() or "redraw" in request.POST:
         return render(
             request, "campaigns/library/draft.html", {"scenario": scenario, "proposals": proposals}
         )
@@ -99,7 +111,11 @@ def accept_drafts(request: HttpRequest, scenario_id: int) -> HttpResponse:
     )
     messages.success(
         request,
-        _("Added %(cases)d new cases to: %(names)s.")
+        ngettext(
+            "Added %(cases)d new case to: %(names)s.",
+            "Added %(cases)d new cases to: %(names)s.",
+            len(added),
+        )
         % {"cases": len(added), "names": scenario.name},
     )
     return redirect(scenario)

@@ -1,38 +1,65 @@
-from django.http import HttpRequest, HttpResponse
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from campaigns.models import Campaign, Run
 from campaigns.models.campaign import TERMINAL
-from campaigns.reporting.comparison_words import account
+from campaigns.reporting.comparison_words import SIDES, account, as_markdown
+from campaigns.reporting.exports import EXPORTS
 from campaigns.reporting.report import report_of
 from config.errors import Refusal
+from config.http import download, query_of
 from config.text import as_id, storable
 
 OFFERED_CAMPAIGNS = 200
+WRITERS: dict[str, Callable[[Any], str]] = {
+    "md": as_markdown,
+    "json": partial(json.dumps, ensure_ascii=False, indent=2),
+}
 
 
 @require_safe
-def comparison(request: HttpRequest) -> HttpResponse:
+def comparison(request: HttpRequest) -> HttpResponseBase:
     from campaigns.reporting.comparison import compare  # numpy loads only when it is needed.
     from campaigns.reporting.sides import Side
 
-    chosen = [storable(request.GET.get(key, "")) for key in ("base", "new")]
+    chosen = [storable(request.GET.get(key, "")) for key in SIDES]
+    extension, page = request.GET.get("format", ""), request.GET.get("page", "1")
     context: dict[str, object] = {"choices": _choices(chosen)}
     if all(chosen):
         try:
-            result = compare(*map(Side.named, chosen))
+            result = compare(*map(Side.named, chosen), page=None if extension in WRITERS else page)
         except Refusal as refusal:
             context["error"] = refusal
         else:
-            ids = [case[f"{side}_run_id"] for case in result["flipped"] for side in ("base", "new")]
-            runs = Run.objects.prefetch_related("turns").in_bulk(ids)
-            flipped = [
-                (case, [runs[int(case[f"{side}_run_id"])] for side in ("base", "new")])
-                for case in result["flipped"]
-            ]
-            context |= {"result": result, "account": account(result), "flipped": flipped}
-    return render(request, "campaigns/compare.html", context)
+            if extension in WRITERS:
+                return download(
+                    request,
+                    iter([WRITERS[extension](result)]),
+                    filename=f"{result['base']['name']} → {result['new']['name']}.{extension}",
+                    content_type=EXPORTS[extension].content_type,
+                )
+            context |= {"result": result, "account": account(result), **_flips(result, page)}
+    return render(request, "campaigns/compare.html", context | {"query": query_of(request, SIDES)})
+
+
+def _flips(result: dict[str, Any], number: str) -> dict[str, object]:
+    from campaigns.reporting.flips import PAGE_SIZE, page_of
+
+    page = page_of(result["flipped"], number)
+    ids = [case[f"{side}_run_id"] for case in page for side in SIDES]
+    runs = Run.objects.prefetch_related("turns").in_bulk(ids)
+    return {
+        "page": page,
+        "flipped": [(case, [runs[int(case[f"{s}_run_id"])] for s in SIDES]) for case in page],
+        "first_fixed_page": result["broken_count"] // PAGE_SIZE + 1,
+    }
 
 
 def _choices(chosen: list[str]) -> list[tuple[str, str]]:

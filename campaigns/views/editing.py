@@ -1,12 +1,15 @@
-"""Renaming and deleting campaigns."""
+"""Renaming and deleting campaigns, and dismissing an import that failed."""
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
 
 from campaigns.forms.editing import NameAndGoalForm
-from campaigns.models import Campaign
+from campaigns.importing.uploads import IMPORT
+from campaigns.models import Campaign, Upload
 from campaigns.removal import delete_campaign
 from campaigns.reporting.standing import goal_text
 from config.accounts.roles import Role, requires
@@ -34,4 +37,12 @@ def delete(request: HttpRequest, campaign_id: int) -> HttpResponse:
         )
     delete_campaign(campaign)
     messages.success(request, _("Deleted “%s”.") % campaign.name)
+    return redirect("campaigns")
+
+
+@require_POST
+def dismiss_upload(request: HttpRequest, upload_id: int) -> HttpResponse:
+    with transaction.atomic():
+        if Upload.objects.filter(pk=upload_id, state=Upload.State.FAILED).delete()[0]:
+            IMPORT.cancel(upload_id)
     return redirect("campaigns")

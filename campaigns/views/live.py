@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from django.core.exceptions import ValidationError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -13,6 +14,7 @@ from campaigns.running.creation import plan_again
 from config.accounts.roles import Role, requires
 from config.errors import Refusal
 from config.http import bound_form, fragment_target
+from config.outgoing import clean_key
 
 
 @requires(Role.ENGINEER)
@@ -55,26 +57,28 @@ def steer(request: HttpRequest, campaign_id: int, action: str) -> HttpResponse:
         raise Http404
     try:
         with suppress(control.AlreadyEnded):  # As the page that follows will show.
-            actions[action](campaign)
-    except Refusal as refusal:
-        return render(request, "error.html", {"message": refusal, "status": 400}, status=400)
+            if action == "resume":
+                control.resume(campaign, key=clean_key(request.POST.get("key", "")))
+            else:
+                actions[action](campaign)
+    except (Refusal, ValidationError) as fault:
+        cause = fault.messages[0] if isinstance(fault, ValidationError) else fault
+        context = {"message": cause, "status": 400, "back": campaign.get_absolute_url()}
+        return render(request, "error.html", context, status=400)
     return redirect(campaign)
 
 
 @requires(Role.ENGINEER)
 def judge(request: HttpRequest, campaign_id: int) -> HttpResponse:
-    campaign, form = get_object_or_404(Campaign, pk=campaign_id), bound_form(JudgeForm, request)
+    campaign = get_object_or_404(Campaign, pk=campaign_id)
+    own_calls, all_calls = (judging.count_calls(campaign, with_rubric=on) for on in (False, True))
+    form = bound_form(JudgeForm, request, campaign=campaign, takes_rubric=own_calls != all_calls)
     if form.is_valid():
         try:
             data = form.cleaned_data
-            judging.start_judging(campaign, model_name=data["model"], rubric=data["rubric"])
+            judging.start_judging(campaign, model_name=data["model"], rubric=data.get("rubric", ""))
             return redirect(campaign)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
-    context = {
-        "campaign": campaign,
-        "form": form,
-        "own_calls": judging.count_calls(campaign, with_rubric=False),
-        "all_calls": judging.count_calls(campaign, with_rubric=True),
-    }
+    context = {"campaign": campaign, "form": form, "own_calls": own_calls, "all_calls": all_calls}
     return render(request, "campaigns/live/judge.html", context)

@@ -3,6 +3,7 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from campaigns import overruling
@@ -11,8 +12,11 @@ from campaigns.library.from_runs import draft_from_run
 from campaigns.models import LibraryScenario, Run
 from campaigns.models.run import goals_of
 from campaigns.reporting.report import report_for_page
+from campaigns.run_list import FILTERS, neighbours
+from campaigns.views.browsing import DRAWER_KEYS
 from campaigns.vocabulary import RunStatus
 from config.errors import Refusal
+from config.http import query_of, query_suffix
 from config.text import as_id, storable
 
 
@@ -21,7 +25,12 @@ def run_or_404(run_id: object) -> Run:
     return get_object_or_404(runs, pk=as_id(str(run_id)) or 0)
 
 
+def _back_to(run: Run, request: HttpRequest) -> HttpResponse:
+    return redirect(run.get_absolute_url() + query_suffix(request, DRAWER_KEYS).replace("?", "&"))
+
+
 @require_safe
+@never_cache
 def detail(request: HttpRequest) -> HttpResponse:
     run = run_or_404(request.GET.get("run"))
     patterns = (report_for_page(run.campaign) or {}).get("patterns", [])
@@ -37,14 +46,15 @@ def detail(request: HttpRequest) -> HttpResponse:
     ]
     context = {
         "run": run,
+        "neighbours": neighbours(run, request.GET),
+        "is_filtered": bool(query_of(request, FILTERS)),
+        "drawer_query": query_of(request, DRAWER_KEYS),
+        "drawer_suffix": query_suffix(request, DRAWER_KEYS),
         "goal": goals_of([run])[run.pk],
         "pattern": next((p for p in patterns if p["id"] == run.pattern_id), None),
         "turns": turns,
         "quote": request.GET.get("quote", ""),
         "reason_is_in_checks": any(c["reason"] and c["reason"] in run.reason for c in checks),
-        "original_status": RunStatus(run.overruled["original"]["status"]).label
-        if run.overruled
-        else None,
         "verdicts": [RunStatus(status) for status in overruling.SCORES if status != run.status],
         "library": LibraryScenario.objects.filter(archived=False).values_list("name", flat=True)[
             :200
@@ -68,7 +78,7 @@ def overrule(request: HttpRequest, run_id: int) -> HttpResponse:
             )
     except Refusal as refusal:
         messages.error(request, str(refusal))
-    return redirect(run)
+    return _back_to(run, request)
 
 
 @require_POST
@@ -80,4 +90,4 @@ def add_to_cases(request: HttpRequest, run_id: int) -> HttpResponse:
         )
     except Refusal as refusal:
         messages.error(request, str(refusal))
-        return redirect(run)
+        return _back_to(run, request)

@@ -1,16 +1,15 @@
-import asyncio
-
 from django.contrib import messages
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
-from campaigns.forms.target import KIND_LABELS, TargetForm
+from campaigns.forms.target import KIND_LABELS, TargetForm, TrialForm
 from campaigns.models import Target
-from campaigns.specs.target import TargetSpec
+from campaigns.running.control import pass_key_on
 from config.accounts.roles import Role, requires
-from config.errors import Refusal
 from config.http import bound_form
 from config.text import storable
 
@@ -23,20 +22,29 @@ def target_list(request: HttpRequest) -> HttpResponse:
     )
 
 
-def _form(request: HttpRequest, target_id: int | None) -> TargetForm:
+def _form(form_class: type[TargetForm], request: HttpRequest, target_id: int | None) -> TargetForm:
     target = Target() if target_id is None else get_object_or_404(Target, pk=target_id)
     kind = target.spec["kind"] if target.pk else request.GET.get("kind", "openai")
     if kind not in KIND_LABELS:
         raise Http404
-    return bound_form(TargetForm, request, target=target, kind=kind)
+    return bound_form(form_class, request, target=target, kind=kind)
 
 
 @requires(Role.ENGINEER)
 def edit(request: HttpRequest, target_id: int | None = None) -> HttpResponse:
-    form = _form(request, target_id)
+    form = _form(TargetForm, request, target_id)
     if form.is_valid():
-        form.target.save()
+        with transaction.atomic():
+            form.target.save()
+            reached = pass_key_on(form.target) if form.has_new_key else 0
         messages.success(request, _("Saved."))
+        if reached:
+            told = ngettext(
+                "%d unfinished campaign takes the new key when it is resumed.",
+                "%d unfinished campaigns take the new key when they are resumed.",
+                reached,
+            )
+            messages.info(request, told % reached)
         return redirect(form.target)
     context = {"form": form, "target": form.target, "kind_label": KIND_LABELS[form.kind]}
     return render(request, "campaigns/targets/edit.html", context)
@@ -45,28 +53,14 @@ def edit(request: HttpRequest, target_id: int | None = None) -> HttpResponse:
 @require_POST
 def try_it(request: HttpRequest, target_id: int | None = None) -> HttpResponse:
     """With what the form holds now, saved or not."""
-    from campaigns.running.targets.calling import Caller  # Slow to import.
-    from campaigns.running.targets.protocol import OurFault, TargetFailure
+    from campaigns.running.targets.trial import Trial, try_target  # Slow to import.
 
-    form = _form(request, target_id)
-    form.fields["name"].required = False
-    if not form.is_valid():
-        faults = [f"{field.label}: {field.errors[0]}" for field in form if field.errors]
-        return render(request, "campaigns/targets/edit.html#trial", {"failure": " ".join(faults)})
-    target = form.target
-    history = [{"role": "user", "content": storable(request.POST.get("message", ""))}]
-
-    async def ask(caller: Caller) -> object:
-        async with caller:
-            return await caller.ask(caller.new_conversation(), history)
-
-    try:
-        context = {
-            "answer": asyncio.run(ask(Caller(TargetSpec.parse(target.spec), target.sealed_key)))
-        }
-    except (TargetFailure, OurFault, Refusal) as failure:
-        context = {"failure": str(failure)}
-    return render(request, "campaigns/targets/edit.html#trial", context)
+    form, message = _form(TrialForm, request, target_id), storable(request.POST.get("message", ""))
+    faults = [f"{field.label}: {field.errors[0]}" for field in form if field.errors]
+    if not message.strip():
+        faults.append(f"{_('Message')}: {_('This is required.')}")
+    trial = Trial(failure=" ".join(faults)) if faults else try_target(form.target, message)
+    return render(request, "campaigns/targets/edit.html#trial", {"trial": trial})
 
 
 @requires(Role.ENGINEER)

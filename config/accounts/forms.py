@@ -6,11 +6,18 @@ from django import forms
 from django.contrib.auth.forms import AuthenticationForm
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext_lazy
 
 from config.models import SignInAttempt
 
 MAX_FAILED_SIGN_INS = 10
 LOCKOUT = timedelta(minutes=5)
+
+# Django's own Chinese catalogue lacks this, so ours has it.
+ngettext_lazy(
+    "This password is too short. It must contain at least %d character.",
+    "This password is too short. It must contain at least %d characters.",
+)
 
 
 class SignInForm(AuthenticationForm):

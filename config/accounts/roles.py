@@ -12,9 +12,9 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext_lazy as _
-from django_htmx.http import HttpResponseClientRefresh
+from django_htmx.middleware import HtmxDetails
 
-from config.http import fragment_target
+from config.http import reload_page, sending_page
 
 View = TypeVar("View", bound=Callable[..., Any])
 Visitor = AbstractBaseUser | AnonymousUser
@@ -82,9 +82,15 @@ class RoleMiddleware(MiddlewareMixin):
             return None
         if request.user.is_authenticated:
             raise PermissionDenied
-        if fragment_target(request):
-            return HttpResponseClientRefresh()
-        return redirect_to_login(request.get_full_path(), reverse("sign-in"))
+        return ask_to_sign_in(request)
+
+
+def ask_to_sign_in(request: HttpRequest) -> HttpResponse:
+    """Afterwards the user is back on the page that was open, and `unsent.js` fills it in again."""
+    if HtmxDetails(request):
+        return reload_page(status=401)
+    page = request.get_full_path() if request.method in READING_METHODS else sending_page(request)
+    return redirect_to_login(page, reverse("sign-in"))
 
 
 class RoleBackend(ModelBackend):

@@ -22,6 +22,7 @@ _PASSING = {
     "campaigns_upload",
     "campaigns_uploadpiece",
     "config_job",
+    "config_keptsecret",
     "config_secretmark",
     "config_signinattempt",
     "django_session",

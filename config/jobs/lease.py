@@ -13,6 +13,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from config.database import is_outage
 from config.models import Job
 
 logger = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ class Lease:
         self.job = job
         self.subject_id = job.subject_id
         self._lost = threading.Event()
+        self._is_finished = False
 
     @classmethod
     def claim(cls, kind: str, subject_id: int) -> Self | None:
@@ -58,6 +60,17 @@ class Lease:
         with self.write():
             self._row().delete()
             yield
+        self._is_finished = True
+
+    @contextmanager
+    def _blaming_loss(self) -> Iterator[None]:
+        """Whoever cancels a job may also delete the rows that it reads."""
+        try:
+            yield
+        except Exception as error:
+            if is_outage(error) or self._is_finished or self.is_held():
+                raise
+            raise LeaseLost from error
 
     def release(
         self, *, after: timedelta = timedelta(0), blameless: bool = False, outage: str = ""
@@ -91,7 +104,8 @@ class Lease:
         threading.Thread(target=self._beat, args=[done], name="heartbeat", daemon=True).start()
         _held.add(self)
         try:
-            yield
+            with self._blaming_loss():
+                yield
         finally:
             _held.discard(self)
             done.set()

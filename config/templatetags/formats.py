@@ -6,6 +6,8 @@ from datetime import datetime
 
 from django import template
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from config.text import markdown_text
 
@@ -46,7 +48,25 @@ def number(value: int | None) -> str:
 
 @register.filter
 def moment(value: datetime | None) -> str:
-    return f"{timezone.localtime(value):%Y-%m-%d %H:%M}" if value else NO_VALUE
+    if not value:
+        return NO_VALUE
+    local = timezone.localtime(value)
+    return f"{local:%Y-%m-%d %H:%M} {_offset(local)}"
+
+
+@register.simple_tag
+def zone_note(at: str = "") -> str:
+    """For times too many or too short to name it each. `at` is one of them, in ISO 8601."""
+    local = datetime.fromisoformat(at) if at else timezone.localtime()
+    return _("Times are in %s.") % _offset(local)
+
+
+def _offset(local: datetime) -> str:
+    """Not the zone's abbreviation: CST is both China's and Chicago's."""
+    sign, hours, minutes = (text := f"{local:%z}")[0], int(text[1:3]), text[3:5]
+    if minutes != "00":
+        return f"UTC{sign}{hours}:{minutes}"
+    return f"UTC{sign}{hours}" if hours else "UTC"
 
 
 @register.filter
@@ -73,3 +93,9 @@ def duration(seconds: float) -> str:
 def points(difference: float | None) -> str:
     """A difference between two rates, in percentage points."""
     return f"{difference * 100:+.1f}" if isinstance(difference, int | float) else NO_VALUE
+
+
+@register.filter
+def case_count(count: int) -> str:
+    """For a sentence whose own plural follows another number."""
+    return ngettext("%s case", "%s cases", count) % number(count)

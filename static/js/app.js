@@ -1,4 +1,7 @@
 import "./drawer.js";
+import "./place.js";
+import "./typing.js";
+import "./unsent.js";
 import { drawCharts } from "./charts.js";
 
 drawCharts();

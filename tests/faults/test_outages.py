@@ -69,7 +69,8 @@ def test_the_disk_fills_in_mid_campaign(new_product, target, server, long):
     process = product.serve(wrapper=(*IN_OWN_MOUNTS, "sh", "-c", mount, "sh"))
     product.home = Path(f"/proc/{process.pid}/root{product.home}")
     product.sign_in()
-    page = product.post("/account/tokens", name="t").text
+    product.post("/account/tokens", name="t")
+    page = product.http.get(f"{product.url}/account/tokens").text
     product.token = page[page.index("yp_") :].partition("<")[0].partition('"')[0]
     campaign = work.campaign(1000)
     work.wait_for_runs(campaign)

@@ -1,7 +1,8 @@
 from argparse import ArgumentParser
-from typing import Any
+from typing import Any, cast
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from analysis.facts import Facts
 from analysis.plan import Plan
@@ -70,9 +71,12 @@ class Command(ProductCommand):
             self.print_json(size)
             return
         self.stdout.write(
-            _(
+            ngettext(
+                "%(model)s: %(calls)d call, %(prompt_characters)d prompt characters, about "
+                "%(estimated_tokens)d tokens.",
                 "%(model)s: %(calls)d calls, %(prompt_characters)d prompt characters, about "
-                "%(estimated_tokens)d tokens."
+                "%(estimated_tokens)d tokens.",
+                cast(int, size["calls"]),
             )
             % size
         )

@@ -1,11 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.template.loader import render_to_string
-
-from campaigns.reporting.comparison_words import account, gate_faults
-from campaigns.reporting.exports import tidy_markdown
-from config.language import in_analysis_language
+from campaigns.reporting.comparison_words import as_markdown, gate_faults
 from config.management.base import ProductCommand, failed_gate
 
 
@@ -32,10 +28,6 @@ class Command(ProductCommand):
         if format == "json":
             self.print_json(result)
         else:
-            with in_analysis_language():
-                context = {"result": result, "account": account(result)}
-                self.print_chunks(
-                    [tidy_markdown(render_to_string("campaigns/compare.md", context))]
-                )
+            self.print_chunks([as_markdown(result)])
         if fail_on_regression and (faults := gate_faults(result)):
             raise failed_gate(faults)

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db import connection
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from campaigns.activity import Activity
 from campaigns.management.arguments import rate
@@ -98,7 +99,14 @@ def _progress(campaign: Campaign) -> Progress:
     if current is None or (playback := Activity.of(current).playback) is None:
         return Progress("", 0, 1)
     counts = {"id": campaign.pk, "done": playback.stored_runs, "total": playback.planned_runs}
-    text = _("Campaign %(id)s: %(done)d of %(total)d runs.") % counts
+    text = (
+        ngettext(
+            "Campaign %(id)s: %(done)d of %(total)d run.",
+            "Campaign %(id)s: %(done)d of %(total)d runs.",
+            playback.planned_runs,
+        )
+        % counts
+    )
     return Progress(
         f"{text} {Activity.of(current).lag_text}".strip(),
         playback.stored_runs,

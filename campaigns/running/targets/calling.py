@@ -52,6 +52,8 @@ PROTOCOLS: dict[str, type[Protocol]] = {
 MAX_REPLY_BYTES = 16 * 1024**2
 # A longer reply is tidied in a thread, or it would add to the latency of the calls in flight.
 INLINE_CHARACTERS = 100_000
+# How much of a failed reply is looked at.
+START_LENGTH = 4096
 # Shorter than servers keep idle connections, so that we never write to one that they closed.
 KEEPALIVE_SECONDS = 1
 _OUR_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
@@ -143,8 +145,10 @@ class Caller:
         except aiohttp.ClientError as error:
             label, detail = _("The reply broke off"), type(error).__name__
             busy = Busy() if isinstance(error, aiohttp.ClientConnectionError) else None
-        detail = one_line(without_key(detail[:4096], self._key))
-        raise TargetFailure(label, shorten(detail, 300), busy)
+        raise TargetFailure(label, self.quotable(detail), busy)
+
+    def quotable(self, text: str) -> str:
+        return shorten(one_line(without_key(text[:START_LENGTH], self._key)), 300)
 
     async def _exchange(self, conversation: Protocol, history: list[dict[str, str]]) -> Answer:
         reply, first_token = Reply(), None
@@ -158,10 +162,14 @@ class Caller:
             allow_redirects=False,
         ) as response:
             sent = cast(_TimedResponse, response).sent
+            conversation.status, conversation.reply_start = response.status, ""
             if response.status >= 300:
-                raise await _refusal(response)
+                start = await response.content.read(START_LENGTH)
+                conversation.reply_start = start.decode(_charset(response), "replace")
+                raise _refusal(response, conversation.reply_start)
             if response.content_type == "text/event-stream":
                 async for name, text in _events(response):
+                    conversation.reply_start = conversation.reply_start or text[:START_LENGTH]
                     self._read(conversation.read_event, text, reply, name)
                     if first_token is None and reply.pieces:
                         first_token = time.perf_counter()
@@ -173,6 +181,7 @@ class Caller:
                 body = b"".join([chunk async for chunk in _chunks(response)])
                 ended = time.perf_counter()
                 text = body.decode(_charset(response), "replace")
+                conversation.reply_start = text[:START_LENGTH]
                 if text.lstrip()[:9].lower().startswith(("<!doctype", "<html")):
                     raise TargetFailure(_("The reply is an HTML page, not an answer"))
                 self._read(conversation.read_whole, text, reply)
@@ -234,8 +243,7 @@ def _charset(response: aiohttp.ClientResponse) -> str:
     return "gb18030" if (response.charset or "").lower().startswith("gb") else "utf-8-sig"
 
 
-async def _refusal(response: aiohttp.ClientResponse) -> TargetFailure:
-    text = (await response.content.read(4096)).decode(_charset(response), "replace")
+def _refusal(response: aiohttp.ClientResponse, text: str) -> TargetFailure:
     wait = seconds_to_wait(response.headers.get("retry-after", ""))
     busy = Busy(response.status == RATE_LIMITED, wait) if response.status in BUSY_STATUSES else None
     return TargetFailure(f"HTTP {response.status}", "" if text.lstrip()[:1] == "<" else text, busy)

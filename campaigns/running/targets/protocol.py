@@ -97,6 +97,9 @@ class Protocol:
         # Ours, and the one that the service gives.
         self.session_id = uuid.uuid4().hex
         self.conversation_id = ""
+        # Of the latest reply, to explain a failure.
+        self.status: int | None = None
+        self.reply_start = ""
 
     def url(self) -> str:
         return _address(self.spec.base_url, self.path)
