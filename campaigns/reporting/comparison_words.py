@@ -32,9 +32,12 @@ class Account:
     method: list[str]
     # The scenarios in which some cases were compared and others left out.
     unmatched: list[Result]
+    # Whether the compared rates are over other cases, or another mix, than the reports' own.
+    differs_from_played: bool
 
 
 def account(result: Result) -> Account:
+    whole = result["pass_rate"]
     return Account(
         critical_faults(result["critical"]),
         _regressions(result),
@@ -47,6 +50,7 @@ def account(result: Result) -> Account:
             for row in result["scenarios"]
             if row["paired_cases"] and any(row["unmatched"][side]["cases"] for side in SIDES)
         ],
+        bool(whole["unpaired_cases"]) or any(whole["unmatched"][side]["cases"] for side in SIDES),
     )
 
 

@@ -32,8 +32,10 @@ if (left && ["", filters(left.search)].includes(filters(back.search))) back.href
 
 const body = document.querySelector(".drawer-body");
 const place = body && !location.hash && placeOf(location.pathname);
-const isFromRun = !location.hash && document.referrer.includes("/reports?");
-const isReturn = isFromRun || history.state?.returned || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+const arrival = history.state?.returned ? "back_forward" : performance.getEntriesByType("navigation")[0]?.type;
+if (history.state?.returned) history.replaceState({ ...history.state, returned: false }, "");
+const isFromRun = arrival === "navigate" && !location.hash && document.referrer.includes("/reports?");
+const isReturn = isFromRun || arrival === "back_forward";
 if (place && isReturn && filters(place.search) === filters(location.search)) {
   body.querySelectorAll("details").forEach((part, index) => (part.open = place.unfolded[index] ?? part.open));
   body.scrollTop = place.scrolled;

@@ -3,6 +3,7 @@
 import { announce, fieldsIn, identityOf, valueOf } from "./fields.js";
 
 const TEXT = "textarea, input:not([type=checkbox], [type=radio])";
+const CLICK_MS = 500;
 let composing = null;
 
 document.addEventListener("compositionstart", ({ target }) => (composing = target));
@@ -28,15 +29,17 @@ document.addEventListener("htmx:beforeSend", ({ detail: { xhr, target, requestCo
       isWanted = false;
       xhr.onabort();
     };
-    while (isWanted && wouldInterrupt(xhr, target)) await new Promise((go) => setTimeout(go, 30));
+    // A click is lost if its button is replaced between the press and the release.
+    const until = Date.now() + CLICK_MS;
+    const isClicking = () => Date.now() < until && target.matches(":active");
+    while (isWanted && (isClicking() || wouldInterrupt(xhr, target))) await new Promise((go) => setTimeout(go, 30));
     delete xhr.abort;
     if (isWanted) keepingFields(sent, submitted, swap);
   };
 });
 
-// An input method cannot follow a field that moves, nor a click a button that is replaced.
+// An input method cannot follow a field that moves.
 function wouldInterrupt(xhr, target) {
-  if (target.matches(":active")) return true;
   if (composing !== document.activeElement) return false;
   const reply = new DOMParser().parseFromString(xhr.responseText, "text/html");
   const others = [...reply.querySelectorAll("[hx-swap-oob]")].map(({ id }) => document.getElementById(id));

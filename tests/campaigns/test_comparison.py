@@ -319,7 +319,7 @@ def test_a_largely_unscored_side_fails_the_gate(compared, shown, side):
     assert result["pass_rate"]["coverage"][side] == {"runs": 40, "scored": 10, "is_thin": True}
     assert pattern_changes(result) == {"答错": "unknown"}
     # In the reasons, the total and the scenario.
-    assert all(text.count("10 of 40 scored") == 4 for text in shown(result))
+    assert all(text.count("10 of 40 scored") == 5 for text in shown(result))
 
 
 @pytest.mark.parametrize("safety", [[], share(1, 4, scenario="safety", rest="unscored")])
