@@ -24,6 +24,11 @@ if (holder) {
     document.getElementById(opener)?.focus();
   });
 
+  // The list behind the drawer need not poll, since closing the drawer fetches it.
+  document.addEventListener("htmx:confirm", (event) => {
+    if (event.detail.elt.closest("[inert]")) event.preventDefault();
+  });
+
   // A poll asks for the drawer as it is now filtered.
   document.addEventListener("htmx:configRequest", ({ detail }) => {
     if (detail.elt.id === "activity") detail.path += location.search;
