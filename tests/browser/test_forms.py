@@ -73,12 +73,14 @@ def test_typing_outlasts_a_swap_and_the_drawer_keeps_its_place(product, page):
     upload(
         page, [run(status, case=f"符合{n}") for n in range(30) for status in ("failed", "passed")]
     )
+    page.wait_for_load_state()
     page.get_by_label("全部结果").select_option("failed")
     page.get_by_label("搜索子运行").focus()
     compose(page, "fuhe")
     page.keyboard.insert_text("符合")
     expect(page).to_have_url(re.compile("run_status=failed.*find=%E7%AC%A6%E5%90%88$"))
 
+    expect(page.locator(".htmx-request")).to_have_count(0)
     link = page.locator("#runs").get_by_role("link", name="#31", exact=True)
     link.scroll_into_view_if_needed()
     top = link.bounding_box()["y"]
