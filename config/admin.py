@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.apps import apps
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.forms import AdminUserCreationForm, UserChangeForm
@@ -61,6 +62,13 @@ class RoleUserAdmin(UserAdmin):  # type: ignore[type-arg]
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return obj != request.user and super().has_delete_permission(request, obj)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Only counts of what goes with a user, since conversations are private."""
+        _listed, counts, *obstacles = super().get_deleted_objects(objs, request)
+        links = {m._meta.verbose_name_plural for m in apps.get_models(True) if m._meta.auto_created}
+        counts = {name: count for name, count in counts.items() if name not in links}
+        return [str(user) for user in objs], counts, *obstacles
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         obj.is_superuser = False  # The chosen group alone decides.

@@ -27,6 +27,7 @@ class KnowledgeBaseForm(forms.ModelForm):  # type: ignore[type-arg]
     def clean(self) -> dict[str, Any]:
         from analysis.workspace.knowledge.adding import faults_of
         from analysis.workspace.knowledge.library import OWN
+        from analysis.workspace.queries.sources import team_source
 
         given = self.cleaned_data
         try:
@@ -39,6 +40,9 @@ class KnowledgeBaseForm(forms.ModelForm):  # type: ignore[type-arg]
             self.add_error("address", _("This is required."))
         elif "folder" in given:
             given["folder"] = str(Path(given["folder"]).resolve())
+            if team_source(address, ()).dialect == "sqlite":
+                # The next start may be in another folder.
+                address = str(Path(address).absolute())
             for fault in faults_of(Path(given["folder"]), address):
                 self.add_error(None, fault)
             self.instance.set_source(address)

@@ -5,6 +5,7 @@ import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import timedelta
 from functools import partial
 
@@ -31,21 +32,30 @@ EVENTS_KEPT_FOR = timedelta(hours=1)
 
 
 @transaction.atomic
-def ask(conversation: Conversation, question: str, runner_name: str = "") -> Exchange:
+def ask(
+    conversation: Conversation,
+    question: str,
+    runner_name: str = "",
+    parameters: dict[str, str] | None = None,
+) -> Exchange:
     question = storable(question.strip())
     if not 0 < len(question) <= MAX_QUESTION_CHARACTERS:
         raise Refusal(_("Write a question, of 20,000 characters at most."))
     # Unasked, a conversation does not move to another provider.
-    runner = runner_named(
-        runner_name or conversation.exchanges.values_list("runner", flat=True).last() or ""
-    )
+    last = conversation.exchanges.last()
+    runner = runner_named(runner_name or (last.runner if last else ""), conversation.owner)
+    if parameters and runner.name != "catalogue":
+        raise Refusal(_("Only the catalogue takes parameters."))
     conversation.title = conversation.title or shorten(one_line(question), 60)
     conversation.archived = False
     conversation.save(update_fields=["title", "archived", "updated_at"])  # Also takes the lock.
     if conversation.exchanges.filter(ended_at=None).exists():
         raise Refusal(_("The last question is still being answered. Wait, or stop it."))
     exchange = conversation.exchanges.create(
-        question=question, runner=runner.name, language=translation.get_language() or ""
+        question=question,
+        parameters=storable(parameters or {}),
+        runner=runner.name,
+        language=translation.get_language() or "",
     )
     names = {
         "conversation_id": str(conversation.pk),
@@ -126,6 +136,7 @@ def _work(lease: Lease) -> None:
 
 def _answer(exchange: Exchange, lease: Lease) -> events.Json:
     """Stores the runner's events, and returns the last one."""
+    from analysis.workspace.subject import subject_of
     from analysis.workspace.tools import Toolbox
 
     with lease.write():
@@ -133,10 +144,12 @@ def _answer(exchange: Exchange, lease: Lease) -> events.Json:
         events.store(exchange, {"type": "status", "status": "running"})
     try:
         with _watching(lease) as stopped:
-            box = Toolbox(exchange.conversation, lease.write, stopped.is_set)
-            for event in runner_named(exchange.runner).run(exchange, box):
+            conversation = exchange.conversation
+            box = Toolbox(conversation, lease.write, stopped.is_set, subject_of(conversation))
+            # Checked again: this machine may be one that cannot confine an agent.
+            for event in runner_named(exchange.runner, conversation.owner).run(exchange, box):
                 if event["type"] == "final":
-                    return event
+                    return {**event, "basis": asdict(box.basis_of_answer())}
                 with lease.write():
                     events.store(exchange, event)
         return {"type": "error", "message": _("Stopped.")}

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from analysis import percentages
 from analysis.workspace.knowledge.entries import Entry
-from analysis.workspace.knowledge.library import Library
+from analysis.workspace.knowledge.library import OWN, Library
 from analysis.workspace.models import Artifact, Conversation
 from campaigns.models import Run
 from config.text import as_id, markdown_text
@@ -68,6 +68,25 @@ def as_markdown(text: str, conversation: Conversation, library: Library, site: s
     return re.sub(rf"{_CITATION.pattern}|\\*[\[<]|\\*:(?=//)", written, text)
 
 
+def as_text(text: str, conversation: Conversation, library: Library) -> str:
+    """For a terminal: each citation says what it is, and where to find it."""
+    targets = resolve(text, conversation, library)
+
+    def written(found: re.Match[str]) -> str:
+        if (target := targets[found[0]]) is None:
+            return f"[{_('Invalid citation')}]"
+        place = target.id if isinstance(target, Entry) else target.get_absolute_url()
+        return f"[{_label(target)}: {place}]"
+
+    return _CITATION.sub(written, text)
+
+
+def unfinished(text: str) -> int:
+    """Where a citation may have begun that the next piece of a stream will end."""
+    found = re.search(r"\[(?:\[[^\[\]\n]{0,220}\]?)?\Z", text)
+    return found.start() if found else len(text)
+
+
 def unmatched_figures(text: str, conversation: Conversation) -> list[str]:
     """The percentages that no result of the conversation holds. A model worked them out itself."""
     if not (claims := list(dict.fromkeys(percentages.claims(text)))):
@@ -88,5 +107,6 @@ def _label(target: Target) -> str:
     if isinstance(target, Artifact):
         return f"{target.get_kind_display()} · {target.title}"
     if isinstance(target, Entry):
-        return f"{target.kind_label} · {target.spec.name}"
+        base = "" if target.base == OWN else f" ({target.base})"
+        return f"{target.kind_label} · {target.spec.name}{base}"
     return f"#{target.pk}"

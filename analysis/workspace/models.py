@@ -61,7 +61,7 @@ class Agent(models.Model):
         blank=True,
         help_text=_(
             'A JSON list, such as ["python3", "/opt/agent.py"]. Use full paths. '
-            "The agent is not sandboxed, and can read all that Yanpan can."
+            "Where the agent cannot be kept from the data folder, only administrators may use it."
         ),
     )
     url = models.CharField(
@@ -113,14 +113,18 @@ class Conversation(models.Model):
     title = models.CharField(max_length=200, blank=True)
     pinned = models.BooleanField(default=False)
     archived = models.BooleanField(default=False)
-    # What it is about, if it was opened from a report.
-    campaign = models.ForeignKey(Campaign, models.SET_NULL, null=True, related_name="+")
+    # What it is about, if it was opened from a report. The id outlives the campaign, so that the
+    # conversation does not turn to another one.
+    campaign = models.ForeignKey(
+        Campaign, models.DO_NOTHING, db_constraint=False, null=True, related_name="+"
+    )
     problem = models.JSONField(null=True)
     last_seq = models.PositiveIntegerField(default=0)
     updated_at = models.DateTimeField(auto_now=True)
 
     class Meta:
         ordering = ["-pinned", "-updated_at"]
+        verbose_name_plural = _("Conversations")
 
     def __str__(self) -> str:
         return self.title or str(_("New conversation"))
@@ -147,6 +151,7 @@ class AgentSession(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["conversation", "agent"], name="one_session_each")
         ]
+        verbose_name_plural = _("Agents' sessions")
 
     def __str__(self) -> str:
         return f"session {self.pk}"
@@ -163,6 +168,8 @@ class Exchange(models.Model):
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="exchanges")
     question = models.TextField()
+    # Values for the catalogue, from a metric's form.
+    parameters = models.JSONField(default=dict)
     runner = models.CharField(max_length=100)
     language = models.CharField(max_length=10)
     state = models.CharField(max_length=10, choices=State, default=State.WAITING)
@@ -177,6 +184,7 @@ class Exchange(models.Model):
                 fields=["conversation"], condition=models.Q(ended_at=None), name="one_open_exchange"
             )
         ]
+        verbose_name_plural = _("Questions and answers")
 
     def __str__(self) -> str:
         return f"exchange {self.pk}"
@@ -198,6 +206,7 @@ class Event(models.Model):
     class Meta:
         ordering = ["seq"]
         constraints = [models.UniqueConstraint(fields=["conversation", "seq"], name="one_seq_each")]
+        verbose_name_plural = _("Events of answers")
 
     def __str__(self) -> str:
         return f"event {self.seq}"
@@ -222,6 +231,7 @@ class Artifact(models.Model):
 
     class Meta:
         ordering = ["pk"]
+        verbose_name_plural = _("Artifacts")
 
     def __str__(self) -> str:
         return self.title

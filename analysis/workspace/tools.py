@@ -10,11 +10,14 @@ from django.utils.translation import gettext as _
 
 from analysis.presenting import as_json
 from analysis.workspace import charts, citations
+from analysis.workspace.basis import Basis
+from analysis.workspace.knowledge.entries import Entry
 from analysis.workspace.knowledge.library import OWN, Base, Library
 from analysis.workspace.knowledge.parameters import bind
 from analysis.workspace.models import Artifact, Conversation
 from analysis.workspace.queries.executor import execute
 from analysis.workspace.queries.guard import placeholders, run_columns
+from analysis.workspace.subject import Subject
 from campaigns.models import Campaign, Run
 from campaigns.reporting.native import native_run
 from campaigns.reporting.report import report_of
@@ -32,8 +35,35 @@ class Toolbox:
     # A turn passes its lease's, so that a turn that was stopped can add nothing.
     write: Callable[[], AbstractContextManager[Any]] = transaction.atomic
     stopped: Callable[[], bool] = lambda: False
+    subject: Subject | None = None
     library: Library = field(default_factory=Library)
     made: list[Artifact] = field(default_factory=list)
+    basis: Basis = field(default_factory=Basis)
+
+    def context(self, metric: Entry) -> dict[str, str]:
+        """The values that the conversation gives a metric, unless others are named."""
+        return {"campaign": str(self.subject.id)} if self.subject and metric.base == OWN else {}
+
+    def campaign(self, wanted: str | None) -> Campaign:
+        """The one with that id, or else the conversation's, or else the latest."""
+        if self.subject and self.subject.fault and wanted in (None, "", str(self.subject.id)):
+            raise Refusal(self.subject.fault)
+        if wanted:
+            return Campaign.objects.with_id(wanted)
+        if campaign := self.subject.campaign if self.subject else Campaign.objects.first():
+            return campaign
+        raise Refusal(_("No data matches."))
+
+    def note(self, base: str, campaign: Campaign | None = None) -> None:
+        self.basis.bases[base] = self.library.base(base).name
+        if campaign:
+            self.basis.campaigns[str(campaign.pk)] = campaign.name
+
+    def basis_of_answer(self) -> Basis:
+        """An answer that read no data still had the conversation's campaign before it."""
+        if self.subject and not self.basis.bases:
+            self.note(OWN, self.subject.campaign)
+        return self.basis
 
     def call(self, name: str, arguments: Any) -> Json:
         if name not in TOOLS:
@@ -61,6 +91,8 @@ class Toolbox:
 
     def query(self, base: Base, title: str, query: Json, entry: str = "") -> Json:
         result = execute(base.source, query["sql"], query["parameters"], stopped=self.stopped)
+        self.note(base.folder.key)
+        self.basis.free_sql |= base.folder.key == OWN and not entry
         sql = self.record(
             Artifact.Kind.SQL, title, {**query, "source": base.folder.key}, entry=entry
         )
@@ -79,6 +111,7 @@ class Toolbox:
         stored = self.record(Artifact.Kind.RESULT, title, content, sql, entry=entry)
         return {
             "result_id": str(stored.pk),
+            "knowledge_base": base.label,
             "standard_definition": bool(entry),
             "parameters": query["shown"],
             "columns": result["columns"],
@@ -106,6 +139,7 @@ class SearchKnowledge(Tool):
                 {
                     "id": e.id,
                     "name": str(e.spec.name),
+                    "knowledge_base": box.library.base(e.base).label,
                     "summary": shorten(str(e.spec.definition), 200),
                 }
                 for e in box.library.search(self.query[:1000])[:8]
@@ -138,12 +172,13 @@ class RunMetric(Tool):
     def run(self, box: Toolbox) -> Json:
         entry = box.library.entry(self.id, "metric")
         base = box.library.base(entry.base)
-        bound = bind(
-            entry.spec,
-            base.source,
-            self.parameters,
-            lambda name, *_rest: in_context(box, entry.base, name),
-        )
+        named = {name: value for name, value in self.parameters.items() if value is not None}
+        given = box.context(entry) | named
+        if box.subject and box.subject.fault and given.items() & box.context(entry).items():
+            raise Refusal(box.subject.fault)
+        bound = bind(entry.spec, base.source, given)
+        if entry.base == OWN:
+            box.note(OWN, box.campaign(str(bound["campaign"].value)))
         query = {
             "sql": entry.spec.sql,
             "definition": str(entry.spec.definition),
@@ -186,19 +221,21 @@ class ReadRun(Tool):
         run = Run.objects.filter(pk=as_id(self.run_id) or 0, campaign__hidden=False).first()
         if run is None:
             raise Refusal(_("There is no run “%s”.") % shorten(self.run_id, 60))
+        box.note(OWN, run.campaign)
         return native_run(run)
 
 
 class ReadReport(Tool):
-    """Read a campaign's figures, patterns, dated shifts and analysis. The default is the latest."""
+    """Read a campaign's figures, patterns, dated shifts and analysis.
+
+    The default is the campaign in the context, or else the latest.
+    """
 
     campaign_id: str = ""
 
     def run(self, box: Toolbox) -> Json:
-        wanted = self.campaign_id or in_context(box, OWN, "campaign")
-        campaign = Campaign.objects.with_id(wanted) if wanted else Campaign.objects.first()
-        if campaign is None:
-            raise Refusal(_("No data matches."))
+        campaign = box.campaign(self.campaign_id)
+        box.note(OWN, campaign)
         report = report_of(campaign)
         return {
             **{key: report[key] for key in ("campaign", "summary", "shifts")},
@@ -248,12 +285,6 @@ class WriteReport(Tool):
         return {
             "report_id": str(box.record(Artifact.Kind.REPORT, self.title, content, *sources).pk)
         }
-
-
-def in_context(box: Toolbox, base: str, parameter: str) -> str | None:
-    """A conversation that was opened from a report is about that campaign."""
-    campaign_id = box.conversation.campaign_id
-    return str(campaign_id) if campaign_id and (base, parameter) == (OWN, "campaign") else None
 
 
 TOOLS: dict[str, type[Tool]] = {

@@ -1,5 +1,7 @@
 // The server draws the dialogue up to a seq. This file adds the text that comes after it.
 
+import { isInUse, refreshArtifacts } from "./workspace-typing.js";
+
 const dialogue = document.getElementById("dialogue");
 const composer = document.getElementById("composer");
 let source;
@@ -10,6 +12,14 @@ let hasNewArtifact = false;
 const drawn = () => dialogue.firstElementChild.dataset;
 const isAtEnd = () => dialogue.scrollHeight - dialogue.scrollTop - dialogue.clientHeight < 60;
 const toEnd = () => dialogue.scrollTo(0, dialogue.scrollHeight);
+
+// A finished answer is read from its start, which a small screen would have scrolled away.
+function toAnswer() {
+  toEnd();
+  const texts = dialogue.querySelectorAll(".answer:last-child > .written");
+  if (drawn().seq || !texts.length || dialogue.querySelector(".answer:last-child > .notice [form]")) return;
+  dialogue.scrollTop = Math.min(dialogue.scrollTop, texts[texts.length - 1].offsetTop - 8);
+}
 
 function follow() {
   if (composer) composer.querySelector("button").disabled = Boolean(drawn().seq);
@@ -51,17 +61,16 @@ async function redraw() {
   if (response?.status === 404 || response?.headers.has("HX-Refresh")) return location.reload();
   const html = response?.ok && (await response.text().catch(() => null));
   if (!html) return setTimeout(redraw, 1000);
-  // With nothing new, a selection or a click on its way must not be disturbed.
+  // With nothing new, a selection or a click on its way must not be disturbed. Nor must a form.
   const lastSeq = html.match(/data-last-seq="(\d+)"/)[1];
-  if (!drawn().seq && lastSeq === drawn().lastSeq) return (drawing = false);
+  if (!drawn().seq && (lastSeq === drawn().lastSeq || isInUse(dialogue))) return (drawing = false);
   const wasAtEnd = isAtEnd();
   const opened = [...dialogue.querySelectorAll("details[open]")].map(({ id }) => id);
   dialogue.innerHTML = html;
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
-  if (wasAtEnd) toEnd();
-  // Someone who has opened an artifact, or is editing one, keeps it.
-  const isFree = !location.search.includes("artifact=") && !document.querySelector("#artifacts :focus");
-  if ((hasNewArtifact || !drawn().seq) && isFree) htmx.ajax("GET", url, "#artifacts");
+  if (wasAtEnd) toAnswer();
+  // Someone who has opened an artifact keeps it.
+  if ((hasNewArtifact || !drawn().seq) && !location.search.includes("artifact=")) refreshArtifacts(url);
   hasNewArtifact = drawing = false;
   follow();
   apply();
@@ -77,6 +86,14 @@ document.addEventListener("click", (event) => {
   });
 });
 
+// Stop and permissions leave the page as it is. The stream brings what they change.
+dialogue.addEventListener("submit", (event) => {
+  if (!event.target.matches("[data-steers]")) return;
+  event.preventDefault();
+  const values = Object.fromEntries(new FormData(event.target, event.submitter));
+  htmx.ajax("POST", event.target.getAttribute("action"), { source: dialogue, target: dialogue, swap: "none", values });
+});
+
 composer?.question.addEventListener("keydown", (event) => {
   // Safari ends the composition before this event, and leaves only the key code to tell.
   const isComposing = event.isComposing || event.keyCode === 229;
@@ -88,5 +105,5 @@ composer?.question.addEventListener("keydown", (event) => {
 // An idle tab holds no stream, so it catches up with other tabs when it is looked at again.
 addEventListener("focus", () => drawn().url && !drawn().seq && !drawing && redraw());
 
-toEnd();
+toAnswer();
 follow();

@@ -1,9 +1,12 @@
+import re
 import threading
 from pathlib import Path
 
 from playwright.sync_api import expect
 
 from tests.support.analyst import calls, paused, says, tool_results
+from tests.support.factories import json_lines, run
+from tests.support.model_server import refusal
 
 METRIC = "example/metric/conversion"
 
@@ -94,6 +97,97 @@ def test_an_idle_tab_catches_up_and_a_long_answer_can_be_stopped(product, server
     page.get_by_label("问题", exact=True).fill("三")
     page.get_by_role("button", name="发送").click()
     expect(page.locator("[data-grows]")).to_have_text("前半")
+    page.get_by_label("问题", exact=True).fill("下一问")
     page.get_by_role("button", name="停止").click()
     expect(page.get_by_role("button", name="重试")).to_be_visible()
+    expect(page.get_by_label("问题", exact=True)).to_have_value("下一问")
     gate.set()
+
+
+def compose(page, letters):
+    """As an input method does. The returned function chooses the characters."""
+    session = page.context.new_cdp_session(page)
+    end = len(letters)
+    session.send(
+        "Input.imeSetComposition", {"text": letters, "selectionStart": end, "selectionEnd": end}
+    )
+    return lambda text: session.send("Input.insertText", {"text": text})
+
+
+def test_on_a_phone_from_the_form_to_the_figure_with_nothing_typed_lost(
+    product, server, page, tmp_path
+):
+    (tmp_path / "runs").write_bytes(json_lines([run(), run("failed", scenario="物流")]))
+    product.run("import_results", tmp_path / "runs")
+    product.run("add_model", "分析员", "--base-url", server.url, "--model", "x", "--default")
+    product.serve()
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto(product.link)
+    page.goto(f"{product.url}/workspace")
+    dialogue, panel = page.locator("#dialogue"), page.locator("#artifacts")
+    question = page.get_by_label("问题", exact=True)
+
+    page.get_by_label("执行器").select_option("catalogue")
+    question.fill("非退款场景的通过率")
+    page.get_by_role("button", name="有哪些失败模式").click()
+    expect(dialogue.locator(".basis")).to_contain_text("执行器: catalogue")
+    expect(question).to_have_value("非退款场景的通过率")
+    question.press("Enter")
+    expect(dialogue.get_by_text("没有读懂「非」")).to_be_in_viewport()
+    expect(question).to_have_value("")
+    dialogue.locator("[name=p-scenario]").select_option("物流")
+    dialogue.get_by_role("button", name="按这些参数运行").click()
+    expect(dialogue.get_by_text("通过率 0%")).to_be_in_viewport(ratio=1)
+    expect(panel.locator("h2")).to_contain_text("通过率")
+    assert server.requests == []
+
+    page.goto(f"{page.url}?artifact=2")
+    held = []
+    page.route("**/run", lambda route: held.append(route))
+    panel.get_by_text("编辑 SQL").click()
+    with page.expect_request("**/run"):
+        panel.get_by_role("button", name="按这些参数运行").click()
+    panel.get_by_label("SQL").fill("-- ")
+    choose = compose(page, "fuhe")
+    held[0].continue_()
+    expect(panel.get_by_role("status")).to_be_visible()
+    choose("符合")
+    expect(panel.get_by_label("SQL")).to_have_value("-- 符合")
+    panel.get_by_role("button", name="显示").click()
+    expect(panel.get_by_label("SQL")).to_have_value(re.compile("FROM chosen"))
+
+
+def test_an_answers_end_replaces_no_field_and_retry_goes_to_the_chosen_runner(
+    product, server, page
+):
+    gate = threading.Event()
+    server.script = [
+        calls("run_sql", sql="SELECT 1 AS n"),
+        paused(says("前半", "后半"), gate),
+        refusal(401, "bad key"),
+    ]
+    product.run("add_model", "分析员", "--base-url", server.url, "--model", "x", "--default")
+    product.serve()
+    page.goto(product.link)
+    page.goto(f"{product.url}/workspace")
+    question, panel = page.get_by_label("问题", exact=True), page.locator("#artifacts")
+    question.fill("一")
+    question.press("Enter")
+    expect(page.locator("[data-grows]")).to_have_text("前半")
+    page.reload()
+    panel.get_by_text("编辑 SQL").click()
+    panel.get_by_label("SQL").fill("SELECT ")
+    choose = compose(page, "fuhe")
+    with page.expect_response(lambda reply: reply.request.headers.get("hx-target") == "artifacts"):
+        gate.set()
+    expect(panel.get_by_role("status")).to_be_visible()
+    choose("符合")
+    expect(panel.get_by_label("SQL")).to_have_value("SELECT 符合")
+
+    question.fill("二")
+    question.press("Enter")
+    expect(page.get_by_role("button", name="重试")).to_be_visible()
+    page.get_by_label("执行器").select_option("catalogue")
+    page.get_by_role("button", name="重试").click()
+    expect(page.locator(".basis").last).to_contain_text("执行器: catalogue")
+    assert len(server.requests) == 3

@@ -67,6 +67,12 @@ def kind(request, command):
     send_residents_away()
 
 
+@pytest.fixture
+def admin(signed_in):
+    """Who may use an agent on any machine, confined or not."""
+    return signed_in("administrator")
+
+
 def said(ask, question, *options):
     events = ask(question, "--runner", "a", *options)
     assert events[-2]["text"] == "".join(e["text"] for e in events if e["type"] == "text_delta")
@@ -90,7 +96,7 @@ def test_a_tool_leaves_artifacts_with_their_lineage(kind, ask):
     assert [(a.kind, a.entry) for a in result.lineage()] == [("sql", "yanpan/metric/pass_rate")]
 
 
-def test_history_survives_a_restart_once_and_stays_in_its_conversation(kind, ask, engineer):
+def test_history_survives_a_restart_once_and_stays_in_its_conversation(kind, ask, admin):
     conversation = said(ask, "记住秘密")[1]
     Exchange.objects.update(parts=[{"type": "text", "text": "好"}])
     assert said(ask, "recall")[0] == "秘密 ×0"
@@ -112,11 +118,11 @@ def test_a_fault_is_one_clear_error(kind, ask, question, cause):
 
 
 @pytest.mark.parametrize("kind", PROCESSES, indirect=True)
-def test_stop_ends_the_process_tree(kind, engineer, workers):
-    url = engineer.post("/workspace/ask", {"question": "hang", "runner": "a"}).url
+def test_stop_ends_the_process_tree(kind, admin, workers):
+    url = admin.post("/workspace/ask", {"question": "hang", "runner": "a"}).url
     pid = wait_until(Event.objects.filter(data__type="text_delta").first).data["text"].split()[1]
     assert is_alive(pid)
-    engineer.post(f"{url}/change", {"action": "stop"})
+    admin.post(f"{url}/change", {"action": "stop"})
     wait_until(lambda: not is_alive(pid), seconds=10)
 
 
@@ -124,7 +130,7 @@ def test_stop_ends_the_process_tree(kind, engineer, workers):
 def test_an_agent_gets_no_secret(kind, ask, monkeypatch):
     monkeypatch.setenv("YANPAN_SECRET_KEY", "x")
     assert json.loads(said(ask, "reach")[0]) == [
-        ["HOME", "LANG", "PATH", "TZ"],
+        ["HOME", "LANG", "PATH", "TMPDIR", "TZ"],
         str(Agent.objects.get().pk),
     ]
 
@@ -134,9 +140,9 @@ def test_a_conversation_keeps_its_runner(kind, ask):
     assert ask("再问", "--conversation", said(ask, "问")[1])[0]["runner"] == "a"
 
 
-def test_a_missing_program_shows_in_the_status_and_the_answer(command, ask, engineer):
+def test_a_missing_program_shows_in_the_status_and_the_answer(command, ask, admin):
     command("add_runner", "a", "--kind", "acp", "--", "no-such-agent")
-    assert "找不到程序" in engineer.get("/workspace/status").text
+    assert "找不到程序" in admin.get("/workspace/status").text
     with pytest.raises(CommandError, match="no-such-agent"):
         ask("问", "--runner", "a")
 
@@ -146,14 +152,14 @@ def test_a_missing_program_shows_in_the_status_and_the_answer(command, ask, engi
     ("action", "chosen"),
     [("allow", "allow_once"), ("refuse", "reject_once"), (None, "reject_once")],
 )
-def test_permission_is_the_users_to_give(kind, engineer, workers, monkeypatch, action, chosen):
+def test_permission_is_the_users_to_give(kind, admin, workers, monkeypatch, action, chosen):
     monkeypatch.setattr(runner, "PERMISSION_SECONDS", 60 if action else 0.2)
-    url = engineer.post("/workspace/ask", {"question": "permit", "runner": "a"}).url
+    url = admin.post("/workspace/ask", {"question": "permit", "runner": "a"}).url
     asked = wait_until(Event.objects.filter(data__status="permission").first).data
     assert asked["action"] == "rm notes"
-    assert "请求授权： <code>rm notes" in engineer.get(url).text
+    assert "请求授权： <code>rm notes" in admin.get(url).text
     if action:
-        engineer.post(f"{url}/change", {"action": action, "request_id": asked["request_id"]})
+        admin.post(f"{url}/change", {"action": action, "request_id": asked["request_id"]})
     assert wait_until(Exchange.objects.filter(state="done").first).answer == chosen
 
 

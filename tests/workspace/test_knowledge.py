@@ -139,40 +139,6 @@ def test_an_unknown_metric_gets_no_figure(ask, question):
     assert "artifact" not in {event["type"] for event in events}
 
 
-def test_it_reads_what_is_named_and_says_what_it_did_not(ask):
-    imported([run(), run("failed"), run(scenario="物流")], name="十月回归")
-    imported([run()])
-    events = ask("十月回归里退款场景的通过率达标吗")
-    for part in ("通过率 50%", "场景: 退款", "没有被采用：达标"):
-        assert part in answer(events)
-    assert "通过率 100%" in answer(ask("物流呢", "--conversation", events[0]["conversation_id"]))
-
-
-@pytest.mark.parametrize(
-    "question",
-    [
-        "活动999999的通过率",
-        "上一个活动的通过率",
-        "退款以外的通过率",
-        "退款和物流的通过率",
-        "发票的通过率",
-        "14:40之后的通过率",
-        "不可用率",
-        "pass rate without errors",
-    ],
-)
-def test_a_condition_that_it_cannot_apply_gets_no_figure(ask, question):
-    imported([run(), run(scenario="物流")])
-    assert "无法应用" in answer(ask(question))
-
-
-def test_the_business_example_is_split_by_channel_and_user_type(ask):
-    add_example()
-    events = ask("最近三个月转化率出现下降，请按渠道和用户类型拆解原因")
-    assert "| 2026-12 | 广告 / 新用户 | 3% |" in answer(events)
-    assert [e["kind"] for e in events if e["type"] == "artifact"] == ["sql", "result", "chart"]
-
-
 @pytest.fixture
 def folder(tmp_path):
     return shutil.copytree(SHIPPED / "example", tmp_path / "team")

@@ -11,8 +11,9 @@ from analysis.workspace.models import Artifact, Conversation, Event, Exchange
 from analysis.workspace.tools import Toolbox
 from config.errors import Refusal
 from config.models import Job
+from modelconfigs.models import ModelConfig
 from tests.support.analyst import calls, paused, says, tool_results
-from tests.support.factories import imported, run, support_runs
+from tests.support.factories import ModelConfigFactory, imported, run, support_runs
 from tests.support.loopback import events, wait_until
 from tests.support.model_server import delta, refusal
 
@@ -154,7 +155,8 @@ def test_events_are_pruned_and_the_rest_stays(engineer, monkeypatch):
 @pytest.mark.parametrize("role", ["engineer", "administrator"])
 def test_nobody_else_reaches_a_conversation(engineer, signed_in, role):
     imported([run()])
-    url, other = answered(engineer, "通过率，私事").get_absolute_url(), signed_in(role)
+    url, other = answered(engineer, "通过率").get_absolute_url(), signed_in(role)
+    engineer.post(f"{url}/change", {"action": "rename", "title": "私事"})
     sql, result, _chart = Artifact.objects.values_list("pk", flat=True)
     own = answered(other)
     for path in (
@@ -241,3 +243,37 @@ def test_a_follow_up_knows_its_campaign_and_problem(engineer, command, server, m
     asking.TURN.run_once(Exchange.objects.get().pk)
     assert problem["title"] in server.requests[0].body["messages"][0]["content"]
     assert tool_results(server.requests[1])[0]["rows"][0][3] == campaign.runs.count()
+
+
+def test_a_runner_that_is_gone_stays_chosen_and_no_other_is_asked(engineer, server, model):
+    ModelConfigFactory(name="first", base_url=server.url)
+    server.script = [says("答")]
+    url = engineer.post("/workspace/ask", {"question": "问", "runner": "first"}).url
+    asking.TURN.run_once(Exchange.objects.get().pk)
+    ModelConfig.objects.filter(name="first").update(enabled=False)
+    assert '<option value="first" selected>first（不可用）' in engineer.get(url).text
+    for fields in ({"runner": "first"}, {}):
+        page = engineer.post(f"{url}/ask", {"question": "再问", **fields}).text
+        assert ("问题没有发出" in page, ">再问</textarea>" in page) == (True, True)
+    assert (Exchange.objects.count(), len(server.requests)) == (1, 1)
+
+
+def test_a_refusal_keeps_the_chosen_runner_and_no_model_poses_as_the_catalogue(engineer, model):
+    page = engineer.post("/workspace/ask", {"question": " ", "runner": "catalogue"}).text
+    assert '<option value="catalogue" selected>' in page
+    ModelConfig.objects.filter(pk=model.pk).update(name="catalogue")
+    imported([run()])
+    assert "通过率 100%" in answered(engineer).exchanges.get().answer
+
+
+def test_deleting_a_user_shows_counts_and_no_question(engineer, signed_in):
+    imported([run()])
+    owner, admin = answered(engineer, "通过率").owner_id, signed_in("administrator")
+    chosen = {"action": "delete_selected", "_selected_action": owner}
+    for page in (
+        admin.get(f"/admin/auth/user/{owner}/delete/").text,
+        admin.post("/admin/auth/user/", chosen).text,
+    ):
+        assert ("问答: 1" in page, "通过率" in page) == (True, False)
+    admin.post(f"/admin/auth/user/{owner}/delete/", {"post": "yes"})
+    assert not Conversation.objects.exists()

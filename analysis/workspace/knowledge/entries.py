@@ -51,8 +51,9 @@ class Choice(Spec):
 class Parameter(Spec):
     label: Words
     type: Literal["text", "integer", "number", "date", "time", "choice", "lookup"]
-    # A lookup with no default takes its first option.
+    # With neither of these, the user is asked, unless one of the choices is empty.
     default: str | None = None
+    first_by_default: bool = False
     choices: list[Choice] = []
     # For a lookup: a query that gives each option's value and label.
     options: str = ""

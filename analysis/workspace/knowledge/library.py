@@ -38,6 +38,20 @@ class Base:
         return datetime.fromtimestamp(max(s[1] for s in self.stamp), UTC) if self.stamp else None
 
     @property
+    def name(self) -> str:
+        return str(self.folder.settings.name) if self.folder.settings else self.folder.key
+
+    @property
+    def names(self) -> list[str]:
+        shared = self.folder.settings
+        return [self.folder.key, *((shared.name.zh, shared.name.en) if shared else ())]
+
+    @property
+    def label(self) -> str:
+        """With the key, since a copied folder keeps its name."""
+        return f"{self.name} ({self.folder.key})"
+
+    @property
     def columns(self) -> dict[str, Column]:
         return self.folder.settings.columns if self.folder.settings else {}
 
@@ -97,6 +111,7 @@ class Library:
                 )
         usable = (base.folder for base in self.bases.values() if base.folder.settings)
         self.entries = {entry.id: entry for folder in usable for entry in folder.entries}
+        self.metrics = [entry for entry in self.entries.values() if entry.kind == "metric"]
 
     @cached_property
     def _index(self) -> Index:

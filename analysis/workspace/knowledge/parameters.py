@@ -21,22 +21,37 @@ from config.text import shorten
 class Bound:
     parameter: Parameter
     choices: list[Choice]
-    value: Any
+    # As a form holds it.
+    text: str
+    value: Any = None
+    fault: str = ""
+
+    @property
+    def options(self) -> list[tuple[str, str]]:
+        """Values and labels. A row that is looked up by id shows the id, since names may repeat."""
+        return [
+            (c.value, f"{c.label} (#{c.value})" if self._is_an_id(c) else str(c.label))
+            for c in self.choices
+        ]
+
+    def _is_an_id(self, choice: Choice) -> bool:
+        is_a_number = choice.value.isdecimal() and choice.value != str(choice.label)
+        return is_a_number and choice not in self.parameter.choices
 
     @property
     def shown(self) -> str:
-        return next(
-            (str(c.label) for c in self.choices if c.value == str(self.value)), str(self.value)
-        )
+        return dict(self.options).get(str(self.value), str(self.value))
 
 
-def bind(
-    metric: Metric,
-    source: DataSource,
-    given: Mapping[str, Any],
-    suggest: Callable[[str, Parameter, list[Choice]], str | None] = lambda *_args: None,
-) -> dict[str, Bound]:
-    """In order, since a lookup's options may depend on the parameters before it."""
+def bind(metric: Metric, source: DataSource, given: Mapping[str, Any]) -> dict[str, Bound]:
+    bound = fill(metric, source, given)
+    if fault := next((one.fault for one in bound.values() if one.fault), None):
+        raise Refusal(fault)
+    return bound
+
+
+def fill(metric: Metric, source: DataSource, given: Mapping[str, Any]) -> dict[str, Bound]:
+    """As far as it can. In order, since a lookup's options may depend on earlier parameters."""
     if unknown := given.keys() - metric.parameters.keys():
         raise Refusal(
             _("This metric has no parameter “%s”.") % shorten(min(unknown), 60)
@@ -46,35 +61,43 @@ def bind(
     bound: dict[str, Bound] = {}
     for name, parameter in metric.parameters.items():
         earlier = {key: bound[key].value for key in placeholders(parameter.options) if key in bound}
-        rows = execute(source, parameter.options, earlier)["rows"] if parameter.options else []
+        can_look_up = parameter.options and None not in earlier.values()
+        rows = execute(source, parameter.options, earlier)["rows"] if can_look_up else []
         choices = parameter.choices + [
             Choice.parse({"value": str(row[0]), "label": str(row[-1]) or "—"}) for row in rows
         ]
         if parameter.options and parameter.default == "" and all(c.value for c in choices):
             choices.insert(0, Choice.parse({"value": "", "label": "—"}))
-        first = choices[0].value if choices else None
-        candidates = (given.get(name), suggest(name, parameter, choices), parameter.default, first)
-        text = next((str(value) for value in candidates if value is not None), None)
-        if text is None:
-            raise Refusal(_("“%s” needs a value, and there is none to choose.") % parameter.label)
-        value = typed(parameter, text, choices)
-        # A lookup's value goes back to the database with the type that it came with.
-        value = next((row[0] for row in rows if str(row[0]) == value), value)
-        bound[name] = Bound(parameter, choices, value)
+        first = next((c.value for c in choices[:1] if parameter.first_by_default), None)
+        candidates = (given.get(name), parameter.default, first, "")
+        text = next(str(value) for value in candidates if value is not None)
+        bound[name] = one = Bound(parameter, choices, text)
+        try:
+            value = typed(parameter, text, choices)
+            # A lookup's value goes back to the database with the type that it came with.
+            one.value = next((row[0] for row in rows if str(row[0]) == value), value)
+            one.text = value if choices else text
+        except Refusal as refusal:
+            one.fault = str(refusal)
     return bound
 
 
 def typed(parameter: Parameter, text: str, choices: list[Choice]) -> Any:
     names = {"label": parameter.label, "value": shorten(text, 60), "type": parameter.type}
-    if choices or parameter.options:
-        by_label = (c.value for c in choices if text in (c.label.zh, c.label.en))
-        value = text if any(c.value == text for c in choices) else next(by_label, None)
-        if value is None:
-            known = shorten(", ".join(c.value for c in choices if c.value), 300)
-            raise Refusal(
-                _("“%(label)s” cannot be “%(value)s”.") % names + " " + _("Use one of: %s.") % known
-            )
-        return value
+    if parameter.options and not choices:
+        raise Refusal(_("“%s” needs a value, and there is none to choose.") % parameter.label)
+    if not text and parameter.default is None and all(c.value for c in choices):
+        raise Refusal(_("“%s” needs a value.") % parameter.label)
+    if choices:
+        by_label = {c.value for c in choices if text in (c.label.zh, c.label.en)}
+        if any(c.value == text for c in choices):
+            return text
+        if len(by_label) == 1:
+            return by_label.pop()
+        known = shorten(", ".join(sorted(by_label) or [c.value for c in choices if c.value]), 300)
+        raise Refusal(
+            _("“%(label)s” cannot be “%(value)s”.") % names + " " + _("Use one of: %s.") % known
+        )
     try:
         # An empty default makes the parameter optional.
         return "" if text == parameter.default == "" else _READERS[parameter.type](text.strip())
@@ -104,14 +127,3 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "date": lambda text: date.fromisoformat(text).isoformat(),
     "time": _time,
 }
-
-
-def still_valid(
-    metric: Metric, before: Mapping[str, Any], given: Mapping[str, str]
-) -> dict[str, str]:
-    """Without old values of lookups whose options have changed, as scenarios do with a campaign."""
-    changed = {name for name, value in given.items() if value != str(before.get(name))}
-    stale = {
-        name for name, one in metric.parameters.items() if changed & {*placeholders(one.options)}
-    }
-    return {name: value for name, value in given.items() if name in changed or name not in stale}

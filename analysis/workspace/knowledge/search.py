@@ -29,19 +29,19 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def mention(name: str, text: str) -> re.Match[str] | None:
+def mentions(name: str, text: str, *, plural: bool = True) -> list[re.Match[str]]:
     """Where folded text says the name. Latin letters and digits must not run on around it."""
     name = folded(name)
     if not name.strip(" _-") or re.split("[ _-]", name)[0] not in text:
-        return None
+        return []
     words = r"[\s_-]*".join(map(re.escape, re.split("[ _-]", name)))
-    before = r"(?<![a-z0-9])" if name[0].isascii() else ""
-    after = r"s?(?![a-z0-9])" if name[-1].isascii() else ""
-    return re.search(before + words + after, text)
+    before = r"(?<![a-z0-9])" if re.match("[a-z0-9]", name) else ""
+    after = "s?" * plural + r"(?![a-z0-9])" if name[-1].isascii() else ""
+    return list(re.finditer(before + words + after, text))
 
 
 def longest_mention(names: Iterable[str], text: str) -> re.Match[str] | None:
-    found = filter(None, (mention(name, text) for name in names))
+    found = (match for name in names for match in mentions(name, text))
     return max(found, key=lambda match: len(match[0]), default=None)
 
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -28,10 +28,14 @@ def cursor_for(
         for name, definition in source.views.items():
             database.execute(f"CREATE TEMP VIEW {name} AS {definition}")
         stored = {row[0].lower() for row in database.execute("SELECT name FROM sqlite_master")}
-        forbidden = stored - set(source.stored_tables)
+        in_views = set() if source.views else _done_by_views(database, source.stored_tables)
+        beneath = {first.lower() for act, first, *_rest in in_views if act == sqlite3.SQLITE_READ}
+        forbidden = stored - set(source.stored_tables) - beneath
 
         def authorize(action: int, first: Any, second: Any, _schema: Any, via: Any) -> int:
-            if action == sqlite3.SQLITE_READ:
+            if (action, first, second, str(via).lower()) in in_views:
+                allowed = True
+            elif action == sqlite3.SQLITE_READ:
                 table = first.lower()
                 # A count reads no column, and is reported for CTEs too, and with no view.
                 counts = not second and not table.startswith(("sqlite_", "pragma_"))
@@ -52,6 +56,23 @@ def cursor_for(
         database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
         database.setlimit(sqlite3.SQLITE_LIMIT_COLUMN, MAX_COLUMNS)
         yield database.execute(sql, parameters)
+
+
+def _done_by_views(database: sqlite3.Connection, tables: tuple[str, ...]) -> set[tuple[Any, ...]]:
+    """What the listed views read and call. A query may do the same, but only inside them."""
+    done = set()
+
+    def note(action: int, first: Any, second: Any, _schema: Any, via: Any) -> int:
+        if via:
+            done.add((action, first, second, via.lower()))
+        return sqlite3.SQLITE_OK
+
+    views = database.execute("SELECT name FROM sqlite_master WHERE type = 'view'").fetchall()
+    database.set_authorizer(note)
+    for quoted in (name.replace('"', '""') for (name,) in views if name.lower() in tables):
+        with suppress(Error):  # A broken view must not take the other tables with it.
+            database.execute(f'EXPLAIN SELECT * FROM "{quoted}"').close()
+    return done
 
 
 def _iso_time(stored: str | None) -> str | None:

@@ -14,13 +14,14 @@ EARLIER_EXCHANGES = 8
 
 
 def instructions(box: Toolbox) -> str:
-    conversation, campaign = box.conversation, box.conversation.campaign
+    conversation, subject = box.conversation, box.subject
     artifacts = (
         conversation.artifacts.exclude(kind="sql").order_by("-pk").values("id", "kind", "title")
     )
     context = {
         "now": timezone.localtime().isoformat(timespec="minutes"),
-        "campaign": campaign and {"id": campaign.pk, "name": campaign.name},
+        "campaign": subject
+        and (subject.fault or {"id": subject.id, "name": str(subject.campaign)}),
         "problem": conversation.problem,
         "earlier_artifacts": list(artifacts[:20]),
     }

@@ -1,4 +1,4 @@
-"""The runner that needs no model. It is a look-up: it reads only what a question names outright."""
+"""The runner that needs no model. It gives a figure only if it has read the whole question."""
 
 import re
 from collections.abc import Generator, Iterator
@@ -9,19 +9,21 @@ from django.utils.translation import gettext as _
 from analysis.workspace.cells import shown_table
 from analysis.workspace.events import Json
 from analysis.workspace.knowledge.entries import Entry
+from analysis.workspace.knowledge.library import OWN
 from analysis.workspace.knowledge.search import FILLERS, folded, longest_mention
 from analysis.workspace.models import Artifact, Exchange
 from analysis.workspace.runners.protocol import calling
-from analysis.workspace.runners.reading import Reading
+from analysis.workspace.runners.reading import Reading, addressed
 from analysis.workspace.tools import Toolbox
 from config.errors import Refusal
-from config.text import markdown_text
+from config.text import markdown_text, shorten
 
 ANSWER_ROWS = 12
 
 
 class CatalogueRunner:
     name = "catalogue"
+    restriction = ""
 
     @property
     def label(self) -> str:
@@ -32,26 +34,51 @@ class CatalogueRunner:
 
     def run(self, exchange: Exchange, box: Toolbox) -> Iterator[Json]:
         yield from calling(box, "search_knowledge", {"query": exchange.question})
-        found = box.library.search(exchange.question)
-        metrics = [entry for entry in found if entry.kind == "metric"]
-        reading = Reading.of(metrics[0], exchange.question, box) if metrics else None
-        reading = reading or Reading.continuing(exchange.question, box)
-        if reading and not reading.is_narrower:
-            text, offers = (yield from _answer(reading, box)), []
+        readings = _readings(exchange, box)
+        if len(readings) > 1:
+            final = _choice([reading.entry for reading in readings], exchange.question, box)
+        elif not readings:
+            final = _no_metric(exchange.question, box)
+        elif readings[0].is_whole:
+            final = {"text": (yield from _answer(readings[0], box))}
         else:
-            text = _no_figure(found, exchange.question, reading, box)
-            nearest = (
-                metrics[:3] or [e for e in box.library.entries.values() if e.kind == "metric"][:8]
-            )
-            offers = [str(entry.spec.name) for entry in nearest]
-            text += "\n\n" + " ".join(f"[[entry:{e.id}]]" for e in nearest)
-        yield {"type": "text_delta", "text": text}
-        yield {"type": "final", "text": text, "offers": offers}
+            final = _form(readings[0], box)
+        yield {"type": "text_delta", "text": final["text"]}
+        yield {"type": "final", **final}
+
+
+def _readings(exchange: Exchange, box: Toolbox) -> list[Reading]:
+    """Of the metrics that the question may be about. With several, the user must choose."""
+    metrics, earlier = box.library.metrics, _followed_query(exchange)
+    entry, question = addressed(metrics, exchange.question)
+    if entry:
+        return [Reading(entry, question, box, earlier, exchange.parameters)]
+    mentioned = [one for one in metrics if longest_mention(one.names, folded(question))]
+    readings = [Reading(one, question, box, earlier, exchange.parameters) for one in mentioned]
+    if named := [reading for reading in readings if reading.name]:
+        best = min(named, key=lambda one: (len("".join(one.unread)), -len(one.name)))
+        # That only one of them knows the other words does not make it the one that was meant.
+        rivals = [one for one in named if one.name == best.name]
+        return [one for one in rivals if one.names_its_base] or rivals
+    if earlier and earlier.entry in box.library.entries:
+        last = box.library.entry(earlier.entry)
+        reading = Reading(last, question, box, earlier, exchange.parameters)
+        return [reading] if reading.changes_something else []
+    return []
+
+
+def _followed_query(exchange: Exchange) -> Artifact | None:
+    """The last query, unless a question since then got no figure."""
+    conversation = exchange.conversation
+    before = conversation.exchanges.filter(pk__lt=exchange.pk).last()
+    has_figure = before and any(part["type"] == "artifact" for part in before.parts)
+    last = conversation.artifacts.filter(kind=Artifact.Kind.SQL).last()
+    return last if has_figure and last and last.entry else None
 
 
 def _answer(reading: Reading, box: Toolbox) -> Generator[Json, None, str]:
     entry, metric = reading.entry, reading.entry.spec
-    ran = yield from calling(box, "run_metric", {"id": entry.id, "parameters": reading.parameters})
+    ran = yield from calling(box, "run_metric", {"id": entry.id, "parameters": reading.values})
     if "error" in ran:
         raise Refusal(ran["error"])
     cited = [ran["result_id"]]
@@ -61,12 +88,6 @@ def _answer(reading: Reading, box: Toolbox) -> Generator[Json, None, str]:
     cited += [result.sources.get().pk]
     scope = " · ".join(f"{label}: {value}" for label, value in ran["parameters"].items())
     paragraphs = [_figures(result.content, metric.figures), markdown_text(scope)]
-    if reading.unread:
-        message = _(
-            "These words were not used: %s. Change the parameters beside the result, or ask a"
-            " model."
-        )
-        paragraphs.insert(0, message % markdown_text(", ".join(reading.unread)))
     paragraphs += [
         f"**{_('Definition')}** {markdown_text(str(metric.definition))} [[entry:{entry.id}]]",
         " ".join(f"[[artifact:{key}]]" for key in cited if key),
@@ -109,22 +130,66 @@ def _figures(result: Any, figures: list[str]) -> str:
     )
 
 
-def _no_figure(found: list[Entry], question: str, reading: Reading | None, box: Toolbox) -> str:
-    if reading:
-        message = _(
-            "The catalogue cannot apply “%s”, so it gives no figure. Run the metric and set "
-            "its parameters, or ask a model."
-        )
-        return message % markdown_text(", ".join(reading.unread))
-    for term in (entry for entry in found if entry.kind == "term"):
-        named = longest_mention(term.names, text := folded(question))
-        if named and not re.search(r"\w", FILLERS.sub("", text.replace(named[0], " "))):
-            return f"{markdown_text(str(term.spec.definition))} [[entry:{term.id}]]"
-    message = _(
-        "The question names no metric that the knowledge base defines, so there is no figure."
-        " The nearest are:"
+def _form(reading: Reading, box: Toolbox, opening: str = "") -> Json:
+    entry, campaign = reading.entry, reading.bound.get("campaign")
+    faults = {name: one.fault for name, one in reading.bound.items() if one.fault}
+    is_own = campaign and entry.base == OWN
+    if (
+        is_own
+        and box.subject
+        and box.subject.fault
+        and reading.values["campaign"] == str(box.subject.id)
+    ):
+        faults = {"campaign": box.subject.fault}
+    box.note(
+        entry.base,
+        box.campaign(campaign.text) if campaign and is_own and not campaign.fault else None,
     )
-    if (problem := box.conversation.problem) and re.search("问题|problem|issue", folded(question)):
+    if reading.unread and not opening:
+        unread = shorten(", ".join(reading.unread), 200)
+        opening = _("The catalogue did not understand “%s”, so it gives no figure.") % unread
+    said = [opening, *faults.values(), _("Check the form and run it, or ask a model.")]
+    return {
+        "text": markdown_text(" ".join(said)) + f" [[entry:{entry.id}]]",
+        "form": {"metric": entry.id, "values": reading.values},
+    }
+
+
+def _choice(entries: list[Entry], question: str, box: Toolbox) -> Json:
+    for entry in entries:
+        box.note(entry.base)
+    return {
+        "text": _("Several metrics have this name, so there is no figure yet. Choose one:")
+        + _cited(entries),
+        "choices": [_offer(entry, question, box) for entry in entries],
+    }
+
+
+def _no_metric(question: str, box: Toolbox) -> Json:
+    found, text = box.library.search(question), folded(question)
+    for term in (entry for entry in found if entry.kind == "term"):
+        named = longest_mention(term.names, text)
+        if named and not re.search(r"\w", FILLERS.sub("", text.replace(named[0], " "))):
+            box.note(term.base)
+            return {"text": f"{markdown_text(str(term.spec.definition))} [[entry:{term.id}]]"}
+    if (problem := box.conversation.problem) and re.search("问题|problem|issue", text):
         cited = " ".join(f"[[run:{key}]]" for key in problem["evidence_run_ids"])
-        return _("The report says: %s") % f"{markdown_text(problem['description'])} {cited}"
-    return message
+        said = _("The report says: %s") % f"{markdown_text(problem['description'])} {cited}"
+        return {"text": said}
+    opening = _("The question names no metric that is defined, so there is no figure.")
+    metrics = [entry for entry in found if entry.kind == "metric"]
+    final = (
+        _form(Reading(metrics[0], question, box), box, opening) if metrics else {"text": opening}
+    )
+    if others := metrics[1:3] if metrics else box.library.metrics[:12]:
+        final["text"] += "\n\n" + _("Other metrics:") + _cited(others)
+    return final | {"choices": [_offer(entry, str(entry.spec.name), box) for entry in others]}
+
+
+def _cited(entries: list[Entry]) -> str:
+    return "".join(f" [[entry:{entry.id}]]" for entry in entries)
+
+
+def _offer(entry: Entry, question: str, box: Toolbox) -> Json:
+    label = f"{entry.spec.name} · {box.library.base(entry.base).label}"
+    return {"label": label, "question": f"{question} ({entry.id})"}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from analysis.workspace import citations
 from analysis.workspace.events import Json
@@ -36,6 +36,7 @@ GATHER_SECONDS = 0.03
 class ModelRunner:
     config: ModelConfig
     is_remote = True
+    restriction = ""
 
     @property
     def name(self) -> str:
@@ -88,9 +89,12 @@ class ModelRunner:
                         )
             finally:
                 loop.run(gateway.aclose())
-        raise Refusal(
-            _("The model took %d steps without an answer. Ask a narrower question.") % MAX_STEPS
+        message = ngettext(
+            "The model took %d step without an answer. Ask a narrower question.",
+            "The model took %d steps without an answer. Ask a narrower question.",
+            MAX_STEPS,
         )
+        raise Refusal(message % MAX_STEPS)
 
     def _opening(self, exchange: Exchange, box: Toolbox) -> list[Json]:
         earlier = briefing.history(box.conversation, room=self.config.prompt_tokens // 3)

@@ -21,6 +21,10 @@ class Runner(Protocol):
     @property
     def label(self) -> str: ...
 
+    @property
+    def restriction(self) -> str:
+        """Why only administrators may use it, or nothing."""
+
     def fault(self) -> str:
         """What is wrong with its set-up, or nothing. It calls no model and no agent."""
 

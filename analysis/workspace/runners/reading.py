@@ -1,132 +1,174 @@
-"""What a question names outright: a metric, values of its parameters, and what is left over."""
+"""A question, cut into phrases. What no phrase covers was not understood."""
 
 import re
-from typing import Any, Self
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 
-from analysis.workspace.knowledge.entries import Choice, Entry, Parameter
-from analysis.workspace.knowledge.parameters import bind, still_valid
-from analysis.workspace.knowledge.search import FILLERS, folded, longest_mention
+from analysis.workspace.knowledge.entries import Entry
+from analysis.workspace.knowledge.library import OWN
+from analysis.workspace.knowledge.parameters import Bound, fill
+from analysis.workspace.knowledge.search import folded
 from analysis.workspace.models import Artifact
-from analysis.workspace.tools import Toolbox, in_context
-
-# Stands where the metric was named. A bar stands where other words were understood.
-_METRIC = "§"
-# Two characters just before it, unless they end a time such as 三个月.
-_QUALIFIED = re.compile(rf"[\u4e00-\u9fff]{{2}}(?<![天日周月年度时点]){_METRIC}")
-_DATE = re.compile(r"(\d{4})[-/年](\d\d?)[-/月](\d\d?)日?")
-# Words that would change the figure. To ignore them would be to answer another question.
-_NARROWING = re.compile(
-    r"\d|[不未非]§|以外|之外|除了|排除|不含|之[前后]|以[前后]|上一?[个次]|对比|相比|比较|昨天|前天|[上本]周|本月"
-    r"|\b(?:except|excluding|without|not|before|after|since|previous|compare|vs|yesterday)\b"
-)
-_A_SCOPE = re.compile(r"\w(?:的|场景)")
-# These only say how much to show, and the answer shows at least that.
-_AN_EXTENT = re.compile(
-    r"(?:近|过去)\s*\w{1,2}\s*个月的?|(?:last|past) \w+ months|(?:top|前)\s*\d+"
-)
+from analysis.workspace.runners import phrases
+from analysis.workspace.runners.phrases import Phrase, Role
+from analysis.workspace.tools import Toolbox
 
 
 class Reading:
+    """The question as one about this metric. `earlier` is the query that it may follow up."""
+
     def __init__(
-        self, entry: Entry, rest: str, box: Toolbox, earlier: dict[str, Any] | None = None
+        self,
+        entry: Entry,
+        question: str,
+        box: Toolbox,
+        earlier: Artifact | None = None,
+        given: Mapping[str, str] | None = None,
     ) -> None:
-        self.entry, self._rest, self._box = entry, rest, box
-        self._said: dict[str, str] = {}
-        self._earlier = earlier or {}
-        self._second_choices: list[str] = []
-        # One date alone may be a start, an end or a whole day, so it is left unread.
-        dates = sorted("{}-{:0>2}-{:0>2}".format(*found) for found in _DATE.findall(rest))
-        self._period = dict(zip(("since", "until"), dates, strict=True)) if len(dates) == 2 else {}
-        bound = bind(entry.spec, box.library.base(entry.base).source, {}, self._value)
-        self.parameters = {name: str(one.value) for name, one in bound.items()}
-        while again := longest_mention(entry.names, self._rest):
-            self._take(again)
-
-    @classmethod
-    def of(cls, entry: Entry, question: str, box: Toolbox) -> Self | None:
-        text = folded(question).replace(_METRIC, " ")
-        if not (named := longest_mention(entry.names, text)):
-            return None
-        reading = cls(entry, text[: named.start()] + _METRIC + text[named.end() :], box)
-        # "审核通过率" and "acquisition cost" are other metrics than the one that they end in.
-        rest, is_one_word = (
-            FILLERS.sub("|", reading._rest),
-            named[0].isascii() and named[0].isalpha(),
-        )
-        return (
-            None
-            if _QUALIFIED.search(rest) or (is_one_word and re.search(f"[a-z] {_METRIC}", rest))
-            else reading
-        )
-
-    @classmethod
-    def continuing(cls, question: str, box: Toolbox) -> Self | None:
-        """A question that only names other values, such as "按小时呢", is about the last metric."""
-        last = box.conversation.artifacts.filter(kind=Artifact.Kind.SQL).last()
-        if last is None or last.entry not in box.library.entries:
-            return None
-        reading = cls(
-            box.library.entry(last.entry), folded(question), box, last.content["parameters"]
-        )
-        return reading if reading._said and not reading.unread else None
+        self.entry, self._box, self._text = entry, box, folded(question).replace("’", "'")
+        self._base, self._earlier = box.library.base(entry.base), earlier
+        self.said: dict[str, str] = {}
+        self._roles: set[Role] = set()
+        self.bound = fill(entry.spec, self._base.source, box.context(entry) | dict(given or {}))
+        # A value may change the options of later parameters, as a campaign does its scenarios.
+        for _round in range(len(self.bound) + 1):
+            before = self.bound
+            self._read()
+            values = box.context(entry) | self._carried() | self.said | dict(given or {})
+            self.bound = fill(entry.spec, self._base.source, values)
+            if all(one.choices == before[name].choices for name, one in self.bound.items()):
+                break
 
     @property
-    def unread(self) -> list[str]:
-        words = re.findall(r"\w[\w:. -]*\w|\d|[不未非](?=§)", FILLERS.sub("|", self._rest))
-        return words + self._second_choices
+    def values(self) -> dict[str, str]:
+        return {name: one.text for name, one in self.bound.items()}
 
     @property
-    def is_narrower(self) -> bool:
-        """Whether the question asks for something that the parameters cannot say."""
-        rest = _AN_EXTENT.sub("|", self._rest)
-        known = FILLERS.sub(
-            lambda found: found[0] if found[0] in ("的", "场景") else "|", rest
-        ).replace("场景的", "的")
-        return bool(
-            self._second_choices
-            or _NARROWING.search(FILLERS.sub("|", rest))
-            or _A_SCOPE.search(known)
+    def is_whole(self) -> bool:
+        return not self.unread and not any(one.fault for one in self.bound.values())
+
+    @property
+    def names_its_base(self) -> bool:
+        return Role.BASE in self._roles
+
+    @property
+    def changes_something(self) -> bool:
+        return bool(self.said) or Role.OVERALL in self._roles
+
+    def _carried(self) -> dict[str, str]:
+        """With "物流呢" or "延迟呢", what the question does not change stays as it was."""
+        earlier = self._earlier
+        is_follow_up = Role.FOLLOW_UP in self._roles or (self.changes_something and not self.name)
+        if not (earlier and is_follow_up and earlier.content["source"] == self.entry.base):
+            return {}
+        return {
+            name: str(value)
+            for name, value in earlier.content["parameters"].items()
+            if name in self.bound and value != "" and name != self.said.get("by")
+            if Role.OVERALL not in self._roles or name == "campaign"
+        }
+
+    def _read(self) -> None:
+        by_span: dict[tuple[int, int], set[Phrase]] = defaultdict(set)
+        for phrase in self._phrases():
+            by_span[phrase.start, phrase.end].add(phrase)
+        cover = _best_cover([_meaning(one, self.bound) for one in by_span.values()], self._text)
+        words = [one for one in cover if self._text[one.start : one.end].strip()]
+        names = [one for one in words if one.role is Role.METRIC]
+        self.name = max((self._text[one.start : one.end] for one in names), key=len, default="")
+        self.said, self._roles = {}, {one.role for one in words}
+        is_read = [character == " " for character in self._text]
+        for index, phrase in enumerate(words):
+            # In "费用的 token", 费用 may be a scenario.
+            has_twin = any(one.role is Role.VALUE for one in by_span[phrase.start, phrase.end])
+            if phrase.role is Role.METRIC and has_twin and len(names) > 1 and not phrase.values:
+                continue
+            agrees = all(self.said.get(name, value) == value for name, value in phrase.values)
+            if agrees and _fits(words, index):
+                self.said |= phrase.values
+                is_read[phrase.start : phrase.end] = [True] * (phrase.end - phrase.start)
+        self.unread = _stretches(self._text, is_read)
+
+    def _phrases(self) -> Iterator[Phrase]:
+        text, entry, is_own = self._text, self.entry, self.entry.base == OWN
+        yield from phrases.named(entry.names, text, Role.METRIC)
+        yield from phrases.named(self._base.names, text, Role.BASE)
+        yield from phrases.small_words(text, is_own=is_own)
+        yield from phrases.periods(text, entry.spec)
+        for name, bound in self.bound.items():
+            if is_own and name == "campaign":
+                is_from_report = self._box.conversation.campaign_id is not None
+                subject = self._box.subject
+                yield from phrases.campaigns(text, bound, subject, is_from_report=is_from_report)
+            else:
+                yield from phrases.choices(text, name, bound)
+
+
+def _meaning(same_words: set[Phrase], bound: dict[str, Bound]) -> Phrase:
+    by_rank = sorted(same_words, key=lambda one: (one.role is Role.BARE_NAME, one.role.value))
+    first, roles = by_rank[0], {one.role for one in same_words}
+    if first.role is Role.METRIC:  # pass^4 names the metric, and also chooses its k.
+        values = (value for one in by_rank for value in one.values)
+        return first._replace(
+            values=tuple(v for v in values if bound[v[0]].parameter.type == "choice")
         )
-
-    def _value(self, name: str, parameter: Parameter, choices: list[Choice]) -> str | None:
-        if name in self._period and parameter.type in ("date", "time"):
-            self._rest = _DATE.sub("|", self._rest).replace("|到|", "|").replace("|至|", "|")
-            is_an_end = (name, parameter.type) == ("until", "time")
-            self._said[name] = self._period[name] + " 23:59:59" * is_an_end
-        elif named := self._named(parameter, choices):
-            self._take(named[0])
-            self._said[name] = named[1].value
-            while named := self._named(parameter, choices):
-                if named[1].value != self._said[name]:
-                    self._second_choices.append(named[0][0])
-                self._take(named[0])
-        earlier = {key: str(value) for key, value in self._earlier.items()}
-        values = still_valid(self.entry.spec, earlier, earlier | self._said)
-        return values.get(name, in_context(self._box, self.entry.base, name))
-
-    def _named(
-        self, parameter: Parameter, choices: list[Choice]
-    ) -> tuple[re.Match[str], Choice] | None:
-        said = [
-            (found, choice)
-            for choice in choices
-            if choice.value and (found := longest_mention(_names(parameter, choice), self._rest))
-        ]
-        return max(said, key=lambda pair: len(pair[0][0]), default=None)
-
-    def _take(self, found: re.Match[str]) -> None:
-        self._rest = f"{self._rest[: found.start()]}|{self._rest[found.end() :]}"
+    rivals = {one.values for one in same_words if one.role is first.role}
+    is_also_a_word = roles - {Role.VALUE, Role.BARE_NAME, Role.BASE}
+    if len(rivals) > 1 or (first.role is Role.VALUE and is_also_a_word):
+        return first._replace(role=Role.DOUBT, values=())
+    return first
 
 
-def _names(parameter: Parameter, choice: Choice) -> list[str]:
-    labels = [
-        label
-        for label in (choice.label.zh, choice.label.en)
-        if len(label) > 1 and re.search(r"[^\W\d]", label)
-    ]
-    by_id = [
-        f"{word} {mark}{choice.value}"
-        for word in (parameter.label.zh, parameter.label.en)
-        for mark in ("", "#")
-    ]
-    return [*labels, *choice.aliases, *(by_id if choice.value.isdecimal() else ())]
+def _best_cover(found: Iterable[Phrase], text: str) -> list[Phrase]:
+    """The phrases that leave the least unread, then with the fewest bare names, then the fewest."""
+    ending: dict[int, list[Phrase]] = defaultdict(list)
+    for phrase in found:
+        ending[phrase.end].append(phrase)
+    costs, last = [(0, 0, 0)], list[Phrase | None]([None])
+    for end in range(1, len(text) + 1):
+        unread, bare, count = costs[-1]
+        ways: list[tuple[tuple[int, int, int], Phrase | None]] = [((unread + 1, bare, count), None)]
+        for phrase in ending[end]:
+            unread, bare, count = costs[phrase.start]
+            ways.append(((unread, bare + (phrase.role is Role.BARE_NAME), count + 1), phrase))
+        cost, chosen = min(ways, key=lambda way: way[0])
+        costs.append(cost)
+        last.append(chosen)
+    cover, end = [], len(text)
+    while end:
+        cover += [chosen] if (chosen := last[end]) else []
+        end = chosen.start if chosen else end - 1
+    return cover[::-1]
+
+
+def _fits(words: list[Phrase], index: int) -> bool:
+    """Some words are harmless only in some places."""
+    before, after = words[max(index - 1, 0) : index], words[index + 1 : index + 2]
+    match words[index].role:
+        case Role.DOUBT:
+            return False
+        case Role.AND:  # "p50 and p95"
+            return [one.role for one in before + after] == [Role.METRIC] * 2
+        case Role.SPLIT:
+            return any(name == "by" for one in words for name, _value in one.values)
+        case Role.VERB:  # 订单查询 is not the scenario 订单.
+            return all(name in ("by", "campaign") for one in before for name, _value in one.values)
+    return True
+
+
+def _stretches(text: str, is_read: list[bool]) -> list[str]:
+    """Unread words that stand together are one stretch."""
+    kept = (c if c == " " or not read else "" for c, read in zip(text, is_read, strict=True))
+    found = ("".join(run).strip() for is_kept, run in groupby(kept, key=bool) if is_kept)
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def addressed(entries: Iterable[Entry], question: str) -> tuple[Entry | None, str]:
+    """The metric whose id the question holds, and the question without that id."""
+    for entry in sorted(entries, key=lambda entry: -len(entry.id)):
+        if entry.id in question:
+            pattern = rf"(?<![\w-]){re.escape(entry.id)}(?![\w-])"
+            if (rest := re.sub(pattern, " ", question, flags=re.ASCII)) != question:
+                return entry, rest
+    return None, question

@@ -12,11 +12,11 @@ from django.views.decorators.http import require_POST
 from analysis.workspace import citations
 from analysis.workspace.cells import shown_table
 from analysis.workspace.knowledge.library import Library
-from analysis.workspace.knowledge.parameters import bind, still_valid
+from analysis.workspace.knowledge.parameters import fill
 from analysis.workspace.models import Artifact, Conversation
 from analysis.workspace.runners.catalogue import standard_chart
 from analysis.workspace.tools import Toolbox
-from analysis.workspace.views.shared import highlighted, own_conversation
+from analysis.workspace.views.shared import highlighted, own_conversation, posted_parameters
 from config.errors import Refusal
 from config.http import download, fragment_target
 from config.text import as_id, csv_text, markdown_text
@@ -52,10 +52,10 @@ def panel(
         rows = Paginator(result.content["rows"], PAGE_ROWS).get_page(request.GET.get("page"))
         labels, cells = shown_table(result.content, list(rows))
         context |= {"result": result, "rows": rows, "labels": labels.values(), "cells": cells}
-    # The metric may be gone, or the campaign that it was run on. The stored result still shows.
+    # The metric may be gone, or have other parameters by now. The stored result still shows.
     with suppress(Refusal):
         entry = library.entry(query.entry, "metric")
-        context["parameters"] = bind(
+        context["parameters"] = fill(
             entry.spec, library.base(entry.base).source, query.content["parameters"]
         )
     return context
@@ -77,12 +77,7 @@ def run_again(request: HttpRequest, conversation_id: int, artifact_id: int) -> H
             kept = {key: query.content[key] for key in ("source", "parameters")}
             box.call("run_sql", {**kept, "sql": request.POST["sql"]})
         else:
-            given = {
-                key[2:]: str(value) for key, value in request.POST.items() if key.startswith("p-")
-            }
-            given = still_valid(
-                box.library.entry(query.entry).spec, query.content["parameters"], given
-            )
+            given = posted_parameters(request)
             ran = box.call("run_metric", {"id": query.entry, "parameters": given})
             with suppress(Refusal):  # Too many series for a chart is no reason to hide the table.
                 if arguments := standard_chart(box.library.entry(query.entry), ran):

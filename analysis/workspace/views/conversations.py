@@ -12,11 +12,14 @@ from django.views.decorators.http import require_POST
 
 from analysis.follow_up import find_problem
 from analysis.workspace import asking, citations, events, following
+from analysis.workspace.basis import Basis
 from analysis.workspace.knowledge.library import Library
+from analysis.workspace.knowledge.parameters import fill
 from analysis.workspace.models import Conversation, Exchange
-from analysis.workspace.runners.registry import runners
+from analysis.workspace.runners.registry import runners_for
+from analysis.workspace.subject import subject_of
 from analysis.workspace.views.artifacts import panel
-from analysis.workspace.views.shared import own_conversation
+from analysis.workspace.views.shared import own_conversation, posted_parameters
 from campaigns.models import Campaign
 from config.errors import Refusal
 from config.http import fragment_target
@@ -27,11 +30,13 @@ FRAGMENTS = ("conversations", "dialogue", "artifacts")
 PROBLEM_KEYS = ("title", "description", "scenario_ids", "pattern_ids", "evidence_run_ids")
 
 
-def page(request: HttpRequest, conversation_id: int | None = None, draft: str = "") -> HttpResponse:
+def page(request: HttpRequest, conversation_id: int | None = None) -> HttpResponse:
     conversation = own_conversation(request, conversation_id) if conversation_id else None
     library, target = Library(), fragment_target(request)
     wanted = [target] if target in FRAGMENTS else FRAGMENTS
-    context: dict[str, Any] = {"conversation": conversation, "runners": runners(), "draft": draft}
+    context: dict[str, Any] = {"conversation": conversation}
+    if target not in FRAGMENTS:
+        context |= _composer(request, conversation)
     if "conversations" in wanted:
         context["listed"] = _listed(request)
     if conversation and "dialogue" in wanted:
@@ -39,6 +44,20 @@ def page(request: HttpRequest, conversation_id: int | None = None, draft: str = 
     if conversation and "artifacts" in wanted:
         context |= panel(request, conversation, library)
     return render(request, f"workspace/{target if target in FRAGMENTS else 'page'}.html", context)
+
+
+def _composer(request: HttpRequest, conversation: Conversation | None) -> dict[str, Any]:
+    """After a refusal, it holds what was posted. A runner that is gone stays chosen."""
+    last = conversation.exchanges.last() if conversation else None
+    runners = runners_for(request.user)
+    chosen = request.POST.get("runner") or (last.runner if last else runners[0].name)
+    return {
+        "runners": runners,
+        "chosen": chosen,
+        "chosen_is_gone": chosen not in [runner.name for runner in runners],
+        "draft": request.POST.get("question", ""),
+        "subject": conversation and subject_of(conversation),
+    }
 
 
 def _listed(request: HttpRequest) -> Any:
@@ -60,24 +79,42 @@ def _dialogue(conversation: Conversation, library: Library) -> dict[str, Any]:
             is_growing = exchange.ended_at is None and part is exchange.parts[-1]
             if part["type"] == "text" and not is_growing:
                 part["html"] = as_html(part["text"])
+            elif part["type"] == "final":
+                part["line"] = Basis(**part.get("basis", {})).line(exchange.runner)
     last: Exchange | None = exchanges[-1] if exchanges else None
-    return {"exchanges": exchanges, "seq": seq, "last": last}
+    form = last.parts[-1].get("form") if last and last.parts else None
+    return {"exchanges": exchanges, "seq": seq, "last": last, "form": form and _form(form, library)}
+
+
+def _form(stored: events.Json, library: Library) -> dict[str, Any] | None:
+    try:
+        entry = library.entry(stored["metric"], "metric")
+        base = library.base(entry.base)
+        parameters = fill(entry.spec, base.source, stored["values"])
+    except Refusal:  # The knowledge base has changed since.
+        return None
+    return {"entry": entry, "base": base, "parameters": parameters}
 
 
 @require_POST
 def ask(request: HttpRequest, conversation_id: int | None = None) -> HttpResponse:
-    question = request.POST.get("question", "")
+    """A suggestion or a retry is `offered`, and goes with the runner that the composer shows."""
+    question = request.POST.get("offered") or request.POST.get("question", "")
+    runner, parameters = request.POST.get("runner", ""), posted_parameters(request)
     if conversation_id:
         conversation = own_conversation(request, conversation_id)
     else:
         conversation = Conversation.objects.create(owner_id=request.user.pk or 0)
+    failed = conversation.exchanges.last()
+    if failed and (failed.state, failed.question, failed.runner) == ("failed", question, runner):
+        parameters = parameters or failed.parameters
     try:
-        asking.ask(conversation, question, request.POST.get("runner", ""))
+        asking.ask(conversation, question, runner, parameters)
     except Refusal as refusal:
         messages.error(request, str(refusal))
         if not conversation_id:
             conversation.delete()
-        return page(request, conversation_id, draft=question)
+        return page(request, conversation_id)
     return redirect(conversation)
 
 
@@ -118,7 +155,7 @@ def change(request: HttpRequest, conversation_id: int) -> HttpResponse:
             row.update(archived=not conversation.archived)
         case "rename" if title := one_line(storable(request.POST.get("title", ""))):
             row.update(title=shorten(title, 200))
-    return redirect(conversation)
+    return HttpResponse(status=204) if fragment_target(request) else redirect(conversation)
 
 
 def stream(request: HttpRequest, conversation_id: int) -> StreamingHttpResponse:

@@ -4,7 +4,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from analysis.workspace.knowledge.adding import add_example, source_fault
+from analysis.workspace.knowledge.adding import add_example, source_faults
 from analysis.workspace.knowledge.entries import KINDS
 from analysis.workspace.knowledge.library import Library, rebuild
 from analysis.workspace.runners.registry import runners
@@ -29,6 +29,7 @@ def browse(request: HttpRequest, entry_id: str = "") -> HttpResponse:
         "found": found,
         "shown": shown,
         "sql": highlighted(shown.spec.sql) if shown and shown.kind == "metric" else "",
+        "base": shown and library.base(shown.base),
         "kinds": KINDS,
         "domains": sorted({str(e.spec.domain) for e in library.entries.values() if e.spec.domain}),
     }
@@ -45,7 +46,7 @@ def status(request: HttpRequest) -> HttpResponse:
         return redirect("workspace-status")
     bases = Library().bases
     context = {
-        "bases": [(base, source_fault(base.source)) for base in bases.values()],
+        "bases": [(base, source_faults(base.folder, base.source)) for base in bases.values()],
         "runners": runners(),
         "has_example": "example" in bases,
     }

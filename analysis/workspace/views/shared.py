@@ -11,6 +11,10 @@ def own_conversation(request: HttpRequest, conversation_id: int) -> Conversation
     return get_object_or_404(Conversation, pk=conversation_id, owner=request.user)
 
 
+def posted_parameters(request: HttpRequest) -> dict[str, str]:
+    return {key[2:]: str(value) for key, value in request.POST.items() if key.startswith("p-")}
+
+
 def highlighted(sql: str) -> SafeString:
     from pygments.formatters.html import HtmlFormatter
     from pygments.lexers.sql import SqlLexer

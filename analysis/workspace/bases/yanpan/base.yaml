@@ -4,12 +4,13 @@ parameters:
   campaign:
     label: {zh: 活动, en: Campaign}
     type: lookup
+    first_by_default: true
     options: SELECT id, name FROM campaigns ORDER BY id DESC
   scenario:
     label: {zh: 场景, en: Scenario}
     type: lookup
     choices:
-      - {value: "", label: {zh: 全部, en: All}}
+      - {value: "", label: {zh: 全部, en: All}, aliases: [所有]}
     options: SELECT name, name FROM scenarios WHERE campaign_id = :campaign ORDER BY id
   by:
     label: {zh: 分组, en: Grouped by}
@@ -18,19 +19,19 @@ parameters:
       - {value: "", label: {zh: 不分组, en: Nothing}}
       - value: scenario
         label: {zh: 按场景, en: By scenario}
-        aliases: [各场景, 各个场景, 每个场景, 分场景, 哪个场景, 哪些场景, each scenario, per scenario, which scenario]
+        aliases: [各场景, 各个场景, 每个场景, 每一个场景, 不同场景, 分场景, 按照场景, 哪个场景, 哪些场景, which scenario, each scenario, by each scenario, every scenario, per scenario]
       - value: case
         label: {zh: 按用例, en: By case}
-        aliases: [各用例, 各个用例, 每个用例, 哪个用例, each case, per case]
+        aliases: [各用例, 各个用例, 每个用例, 每条用例, 分用例, 哪个用例, each case, every case, per case]
       - value: variant
         label: {zh: 按变体, en: By variant}
-        aliases: [各变体, 按模型, 各模型, 各个模型, 哪个模型, by model, each model, each variant]
+        aliases: [各变体, 按模型, 各模型, 各个模型, 每个模型, 哪个模型, 每个变体, by model, each model, per model, each variant, per variant]
       - value: hour
         label: {zh: 按小时, en: By hour}
-        aliases: [每小时, 趋势, 走势, 随时间, hourly, per hour, over time, trend]
+        aliases: [每小时, 每个小时, 各小时, 趋势, 走势, 随时间, hourly, per hour, each hour, over time, trend]
       - value: day
         label: {zh: 按天, en: By day}
-        aliases: [每天, 每日, 按日, daily, per day]
+        aliases: [每天, 每日, 每一天, 按日, daily, per day, each day]
   hours:
     label: {zh: 时段, en: Time of day}
     type: choice

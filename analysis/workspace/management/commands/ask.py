@@ -1,15 +1,19 @@
 import json
+import shlex
 import signal
 import threading
 import time
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
-from analysis.workspace import asking, events
+from analysis.workspace import asking, citations, events
+from analysis.workspace.basis import Basis
+from analysis.workspace.knowledge.library import Library
 from analysis.workspace.models import Conversation, Exchange
 from config.accounts.roles import first_administrator
 from config.errors import Refusal
@@ -27,6 +31,13 @@ class Command(ProductCommand):
             "--runner", default="", help="catalogue, or a model's or an agent's name"
         )
         parser.add_argument("--conversation", metavar="ID", help="go on with this one")
+        parser.add_argument(
+            "--set",
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help="a value for a parameter of the metric, for the catalogue",
+        )
         parser.add_argument("--format", choices=["text", "jsonl"], default="text")
 
     def handle(self, *, question: str, runner: str, format: str, **options: Any) -> None:
@@ -40,29 +51,26 @@ class Command(ProductCommand):
         with transaction.atomic():
             if not conversation.pk:
                 conversation.save()
-            exchange = asking.ask(conversation, question, runner)
-        error, queries = "", []
+            parameters = dict(pair.partition("=")[::2] for pair in options["set"])
+            exchange = asking.ask(conversation, question, runner, parameters)
+        error, transcript = "", _Transcript(exchange)
         # As for Ctrl-C, so that the turn is stopped and an outside agent does not outlive us.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             for event in _followed(exchange):
                 error = event["message"] if event["type"] == "error" else error
-                queries += [event["sql"]] if "sql" in event else []
                 if event.get("status") == "permission":  # Nobody is here to allow it.
                     asking.answer_permission(conversation, event["request_id"], allowed=False)
                     self.tell(f"{_('Refused')}: {event['action']}")
                 if format == "jsonl":
                     self.stdout.write(json.dumps(event, ensure_ascii=False))
-                elif event["type"] == "text_delta":
-                    self.stdout.write(printable(event["text"]), ending="")
+                else:
+                    self.stdout.write(printable(transcript.text_of(event)), ending="")
                 self.stdout.flush()
         except (KeyboardInterrupt, BrokenPipeError):
             asking.stop(conversation)
             raise
         if format == "text":
-            self.stdout.write(
-                "".join(f"\n\n```sql\n{printable(sql)}\n```" for sql in dict.fromkeys(queries))
-            )
             self.tell(_("To go on: --conversation %s") % conversation.pk)
         if error:
             raise Refusal(error)
@@ -75,6 +83,38 @@ class Command(ProductCommand):
         if found := Conversation.objects.filter(owner=owner, pk=as_id(reference) or 0).first():
             return found
         raise Refusal(_("There is no conversation “%s”.") % reference)
+
+
+class _Transcript:
+    """A turn's events as text for a terminal."""
+
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange, self._library = exchange, Library()
+        self._held = ""
+        self._closing: list[str] = []
+
+    def text_of(self, event: events.Json) -> str:
+        if event["type"] == "text_delta":
+            text = self._held + event["text"]
+            cut = citations.unfinished(text)
+            self._held = text[cut:]
+            return citations.as_text(text[:cut], self._exchange.conversation, self._library)
+        if "sql" in event:
+            self._closing.append(f"```sql\n{event['sql']}\n```")
+        if form := event.get("form"):
+            pairs = (["--set", f"{name}={value}"] for name, value in form["values"].items())
+            self._closing.append(self._command(form["metric"], *chain(*pairs)))
+        if choices := event.get("choices"):
+            self._closing.append("\n".join(self._command(one["question"]) for one in choices))
+        if "basis" in event:
+            self._closing.append(Basis(**event["basis"]).line(self._exchange.runner))
+        if event["type"] == "saved":
+            return "\n\n".join([self._held, *dict.fromkeys(self._closing)]) + "\n"
+        return ""
+
+    def _command(self, *arguments: str) -> str:
+        conversation = str(self._exchange.conversation_id)
+        return shlex.join(["yanpan", "ask", "--conversation", conversation, *arguments])
 
 
 def _followed(exchange: Exchange) -> Iterator[events.Json]:

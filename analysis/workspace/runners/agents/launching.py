@@ -56,6 +56,7 @@ def launch_for(agent: Agent, conversation: Conversation) -> Launch:
     environment = {
         "PATH": os.environ.get("PATH", os.defpath),
         "HOME": str(folder),
+        "TMPDIR": str(folder),
         "LANG": "C.UTF-8",
         "TZ": settings.TIME_ZONE,
     }
@@ -92,5 +93,10 @@ def _clear_deleted(folders: Path) -> None:
 
 
 def _write_settings(folder: Path) -> None:
+    """The agent may have left links here, and we must not write to where they lead."""
+    if folder.is_symlink():
+        folder.unlink()
     folder.mkdir(exist_ok=True)
-    (folder / "settings.json").write_text(json.dumps(_QWEN_SETTINGS), "utf-8")
+    (file := folder / "settings.json").unlink(missing_ok=True)
+    with file.open("x", encoding="utf-8") as opened:
+        json.dump(_QWEN_SETTINGS, opened)

@@ -22,6 +22,7 @@ from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
 from analysis.workspace.events import Json
+from analysis.workspace.runners.agents.confinement import confined
 from analysis.workspace.tools import described_tools
 from config.jobs.workers import workers_stopped
 
@@ -110,13 +111,13 @@ class Link:
 
     async def spawn(self, *extra: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         config = self._private / "mcp.json"
-        config.write_text(json.dumps({"mcpServers": {"yanpan": self.mcp}}), "utf-8")
+        with config.open("x", encoding="utf-8") as file:
+            json.dump({"mcpServers": {"yanpan": self.mcp}}, file)
         command = [part.replace("{mcp_config}", str(config)) for part in self.launch.command]
         pipe = asyncio.subprocess.PIPE
         try:
             self._process = process = await asyncio.create_subprocess_exec(
-                *command,
-                *extra,
+                *confined([*command, *extra], self.launch.folder, self._private),
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,

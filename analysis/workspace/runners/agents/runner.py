@@ -16,7 +16,7 @@ from analysis.workspace import citations, events
 from analysis.workspace.events import Json
 from analysis.workspace.models import Agent, AgentSession, Exchange
 from analysis.workspace.runners import briefing
-from analysis.workspace.runners.agents import command_line
+from analysis.workspace.runners.agents import command_line, confinement
 from analysis.workspace.runners.agents.launching import launch_for, swap_last_turn
 from analysis.workspace.runners.agents.link import AgentFault, Inbox, Launch, Request, on_the_loop
 from analysis.workspace.runners.protocol import calling
@@ -47,6 +47,11 @@ class AgentRunner:
     @property
     def is_remote(self) -> bool:
         return bool(self.agent.url)
+
+    @property
+    def restriction(self) -> str:
+        gap = confinement.gap(self.agent)
+        return gap and _("Only administrators may use “%s”.") % self.name + " " + gap
 
     def fault(self) -> str:
         if self.agent.command and not shutil.which(self.agent.command[0]):

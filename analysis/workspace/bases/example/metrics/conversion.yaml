@@ -3,8 +3,8 @@ aliases: [转化率, conversion, CVR]
 domain: {zh: 增长（示例）, en: Growth (example)}
 owner: Yanpan
 definition:
-  zh: 每月的下单人数 ÷ 访客数，两者都按天去重。示例数据为虚构。
-  en: Buyers ÷ visitors for each month, each counted once a day. The example's data is made up.
+  zh: 每月的下单人数 ÷ 访客数，两者都按天去重。
+  en: Buyers ÷ visitors for each month, each counted once a day.
 grain: {zh: 月, en: Month}
 figures: [conversion]
 chart: {kind: trend, x: month, y: [conversion], series: part}

@@ -1,5 +1,5 @@
 name: {zh: 不稳定用例, en: Flaky cases}
-aliases: [不稳定, 时好时坏, flaky, flakiness, unstable]
+aliases: [不稳定, 时好时坏, 不稳定的用例, 用例不稳定, 时好时坏的用例, cases are flaky, unstable cases, flaky, flakiness, unstable]
 keywords: [偶尔, 偶发, 波动, sometimes, intermittent]
 domain: {zh: 质量, en: Quality}
 owner: Yanpan
@@ -9,9 +9,9 @@ definition:
 grain: {zh: 用例与变体, en: Case and variant}
 figures: [case_name]
 sql: |
-  SELECT scenario, case_name, variant, SUM(is_passed) AS passed, COUNT(*) AS judged,
+  SELECT part, scenario, case_name, variant, SUM(is_passed) AS passed, COUNT(*) AS judged,
     MIN(CASE WHEN is_passed = 0 THEN id END) AS run_id
   FROM chosen WHERE status IN ('passed', 'failed') AND case_name <> ''
-  GROUP BY scenario, case_name, variant
+  GROUP BY part, scenario, case_name, variant
   HAVING SUM(is_passed) BETWEEN 1 AND COUNT(*) - 1
-  ORDER BY SUM(is_passed) * 1.0 / COUNT(*), scenario, case_name
+  ORDER BY part, SUM(is_passed) * 1.0 / COUNT(*), scenario, case_name

@@ -1,5 +1,5 @@
 name: {zh: 平均分, en: Mean score}
-aliases: [得分, 分数, score]
+aliases: [得分, 分数, 平均得分, 平均分数, score, average score]
 domain: {zh: 质量, en: Quality}
 owner: Yanpan
 definition:

@@ -7,6 +7,20 @@ definition:
   zh: 一个用例重复 k 次全部通过的概率：各用例 C(通过数, k) ÷ C(次数, k) 的平均值。k 不超过最少的重复次数，最大为 8。
   en: The chance that a case passes k repeats out of k, as the mean of C(passes, k) ÷ C(trials, k). k goes up to the fewest trials, and at most 8.
 grain: {zh: 用例与变体, en: Case and variant}
+parameters:
+  k:
+    label: k
+    type: choice
+    choices:
+      - {value: "", label: {zh: 每个 k, en: Every k}}
+      - {value: "1", label: pass^1}
+      - {value: "2", label: pass^2}
+      - {value: "3", label: pass^3}
+      - {value: "4", label: pass^4}
+      - {value: "5", label: pass^5}
+      - {value: "6", label: pass^6}
+      - {value: "7", label: pass^7}
+      - {value: "8", label: pass^8}
 figures: [pass_k]
 chart: {kind: bars, x: k, y: [pass_k], series: part}
 sql: |
@@ -23,4 +37,5 @@ sql: |
     FROM chances WHERE k < fewest AND k < 8
   )
   SELECT part, k, AVG(chance) AS pass_k, COUNT(*) AS cases
-  FROM chances GROUP BY part, k ORDER BY part, k
+  FROM chances WHERE :k = '' OR CAST(k AS TEXT) = :k
+  GROUP BY part, k ORDER BY part, k

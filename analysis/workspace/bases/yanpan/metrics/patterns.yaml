@@ -1,5 +1,5 @@
 name: {zh: 失败模式, en: Failure patterns}
-aliases: [失败原因, 失败类型, 错误类型, pattern, failure reason, failure type, failure mode]
+aliases: [失败原因, 失败类型, 错误类型, 按失败模式拆, 主要的失败原因, 最常见的失败原因, 最常见的失败模式, top failure pattern, most common failure pattern, pattern, failure reason, failure type, failure mode]
 keywords: [为什么, 问题, 出错, why fail, cause, mistake]
 domain: {zh: 质量, en: Quality}
 owner: Yanpan

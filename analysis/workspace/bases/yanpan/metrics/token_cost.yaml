@@ -1,5 +1,5 @@
 name: {zh: token 用量与费用, en: Token cost}
-aliases: [token, token 用量, token 成本, token usage, 费用, 成本, cost]
+aliases: [token, token 用量, token 成本, token 消耗, 一共用了多少 token, token usage, total tokens, 费用, 成本, cost]
 keywords: [花费, 多少钱, 消耗, spend, price]
 domain: {zh: 成本, en: Cost}
 owner: Yanpan

@@ -8,7 +8,14 @@ definition:
   en: The pass rate and availability for each hour or day. Runs with no time are left out.
 grain: {zh: 小时或天, en: Hour or day}
 figures: [pass_rate, availability]
-defaults: {by: hour}
+parameters:
+  by:
+    label: {zh: 分组, en: Grouped by}
+    type: choice
+    default: hour
+    choices:
+      - {value: hour, label: {zh: 按小时, en: By hour}, aliases: [每小时, hourly, per hour]}
+      - {value: day, label: {zh: 按天, en: By day}, aliases: [每天, 每日, 按日, daily, per day]}
 chart: {kind: bars, x: part, y: [pass_rate, availability]}
 sql: |
   SELECT part,
