@@ -60,9 +60,11 @@ class Toolbox:
             self.basis.campaigns[str(campaign.pk)] = campaign.name
 
     def basis_of_answer(self) -> Basis:
-        """An answer that read no data still had the conversation's campaign before it."""
-        if self.subject and not self.basis.bases:
-            self.note(OWN, self.subject.campaign)
+        """An answer that read no other data still had the conversation's campaign before it."""
+        basis, subject = self.basis, self.subject
+        if subject and not (basis.campaigns or basis.free_sql or basis.bases.keys() - {OWN}):
+            self.note(OWN)
+            basis.campaigns[str(subject.id)] = str(subject.campaign or _("A deleted campaign"))
         return self.basis
 
     def call(self, name: str, arguments: Any) -> Json:
@@ -155,6 +157,7 @@ class ReadEntry(Tool):
     def run(self, box: Toolbox) -> Json:
         entry = box.library.entry(self.id)
         source = box.library.base(entry.base).source
+        box.note(entry.base)
         return {
             "id": entry.id,
             "source": entry.base,

@@ -54,6 +54,7 @@ NOT_UNDERSTOOD = """非退款场景的通过率;不是退款的通过率;退款�
     2026-11-03之前的通过率;pass rate by 2026-11-03;2026-11-01 和 2026-11-03 的通过率;
     2026-11-05 到 2026-11-03 的通过率;2026-02-30 的通过率;平均延迟;total latency;一共耗时多少;
     p90 latency;pass^2 pass^3;发票的通过率;审核通过率;退款查询通过率;物流的通过率;费用的 token;
+    which agent's pass rate;the cost of a reply;
     通过率拆解;What is the acquisition cost?;How slow are the replies?"""
 
 

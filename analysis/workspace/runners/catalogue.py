@@ -131,20 +131,13 @@ def _figures(result: Any, figures: list[str]) -> str:
 
 
 def _form(reading: Reading, box: Toolbox, opening: str = "") -> Json:
-    entry, campaign = reading.entry, reading.bound.get("campaign")
+    entry, subject, campaign = reading.entry, box.subject, None
     faults = {name: one.fault for name, one in reading.bound.items() if one.fault}
-    is_own = campaign and entry.base == OWN
-    if (
-        is_own
-        and box.subject
-        and box.subject.fault
-        and reading.values["campaign"] == str(box.subject.id)
-    ):
-        faults = {"campaign": box.subject.fault}
-    box.note(
-        entry.base,
-        box.campaign(campaign.text) if campaign and is_own and not campaign.fault else None,
-    )
+    if entry.base == OWN and "campaign" not in faults:
+        campaign = box.campaign(reading.values["campaign"])
+    elif entry.base == OWN and subject and reading.values["campaign"] == str(subject.id):
+        faults = {"campaign": subject.fault}
+    box.note(entry.base, campaign)
     if reading.unread and not opening:
         unread = shorten(", ".join(reading.unread), 200)
         opening = _("The catalogue did not understand “%s”, so it gives no figure.") % unread

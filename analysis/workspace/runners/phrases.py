@@ -24,6 +24,8 @@ class Role(Enum):
     # It can be read in two ways, and so is not read.
     DOUBT = auto()
     FILLER = auto()
+    NOUN = auto()
+    WHICH = auto()
     VERB = auto()
     SPLIT = auto()
     AND = auto()
@@ -42,11 +44,12 @@ class Phrase(NamedTuple):
 # No word here may change a figure. So "average", "total", "recent", "all" and "by" are missing.
 _WORDS = {
     Role.FILLER: """请问,请,帮我,帮忙,麻烦,给我,告诉我,我想知道,想知道,我想看,我要看,查一下,查下,
-        看一下,看下,看看,算一下,一下,多少,什么,怎么样,怎样,如何,哪些,有没有,情况,口径,定义,我们,
+        看一下,看下,看看,算一下,一下,怎么样,怎样,如何,有没有,情况,口径,定义,我们,
         咱们,谢谢,你好,用了,的,是,为,了,吗,啊,呀,吧,里,里面,中,在,有,下的,
-        a,an,are,can you,could you,definition,did,do,does,during,for,give,how is,how was,how are,
-        how many,how much,in,is,me,i want to see,i want to know,of,on,our,my,please,what's,how's,
-        tell,thanks,the,there,use,used,was,we,were,what,which,have""",
+        are,can you,could you,definition,did,do,does,during,for,give,how is,how was,how are,
+        in,is,me,i want to see,i want to know,of,on,our,my,please,what's,how's,
+        tell,thanks,the,there,use,used,was,we,were,have""",
+    Role.WHICH: "多少,什么,哪些,a,an,how many,how much,what,which",
     Role.VERB: "查询,查看,查,看,列出,给出,显示,展示,统计,计算,画,show,list,get,plot,calculate",
     Role.SPLIT: "分别,拆解,拆分,拆,分组,细分,汇总,grouped,split,broken down,break down,breakdown",
     Role.AND: "和,与,及,以及,and",
@@ -86,7 +89,7 @@ def named(names: Iterable[str], text: str, role: Role) -> Iterator[Phrase]:
 
 
 def small_words(text: str, *, is_own: bool) -> Iterator[Phrase]:
-    for role, words in [*_WORDS.items(), (Role.FILLER, _OWN_NOUNS * is_own)]:
+    for role, words in [*_WORDS.items(), (Role.NOUN, _OWN_NOUNS * is_own)]:
         for word in words.split(","):
             yield from (Phrase(*m.span(), role) for m in mentions(word, text, plural=False))
     yield from (Phrase(*found.span(), Role.FILLER) for found in _PUNCTUATION.finditer(text))
@@ -147,8 +150,9 @@ def campaigns(
     ):
         yield from (phrase(found.span(), value) for found in re.finditer(pattern, text))
     for choice in bound.choices:
-        for found in mentions(choice.label.zh, text, plural=False):
-            is_a_word = _is_a_word(found[0])
+        said = mentions(choice.label.zh, text, plural=False)
+        is_a_word = bool(said) and _is_a_word(said[0][0])
+        for found in said:
             if span := _after(_CAMPAIGN, text, *found.span()):
                 yield phrase(span, choice.value)
             if span := _before(_CAMPAIGN, text, *found.span()):
@@ -167,7 +171,10 @@ def _is_a_word(name: str) -> bool:
 
 def _numbered(text: str, name: str, bound: Bound, marker: str) -> Iterator[Phrase]:
     known = {choice.value for choice in bound.choices} if bound.parameter.options else ()
-    for pattern in (rf"{marker}\s*(?:id|编号)?\s*#?\s*(\d+)", rf"#?(\d+)\s*号{marker}"):
+    for pattern in (
+        rf"(?:from )?{marker}\s*(?:id|编号)?\s*#?\s*(\d+)",
+        rf"#?(?<!\d)(\d+)\s*号{marker}",
+    ):
         for found in re.finditer(pattern, text):
             if found[1] in known:
                 yield Phrase(*found.span(), Role.VALUE, ((name, found[1]),))

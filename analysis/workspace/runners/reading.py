@@ -150,6 +150,8 @@ def _fits(words: list[Phrase], index: int) -> bool:
             return False
         case Role.AND:  # "p50 and p95"
             return [one.role for one in before + after] == [Role.METRIC] * 2
+        case Role.NOUN:  # "which agent", "the cost of a reply"
+            return all(one.role is not Role.WHICH for one in before)
         case Role.SPLIT:
             return any(name == "by" for one in words for name, _value in one.values)
         case Role.VERB:  # 订单查询 is not the scenario 订单.

@@ -41,12 +41,15 @@ def _without(path: str, excluded: list[str]) -> Iterator[str]:
     """Landlock can only allow. So a folder is left out by allowing all that stands beside it."""
     if path in excluded:
         return
-    if not any(one.startswith(path.rstrip("/") + "/") for one in excluded):
+    inside = path.rstrip("/") + "/"
+    names = {one.removeprefix(inside).split("/")[0] for one in excluded if one.startswith(inside)}
+    if not names:
         yield path
         return
-    with suppress(OSError), os.scandir(path) as children:
-        for child in children:
-            yield from _without(child.path, excluded)
+    with suppress(OSError):  # A folder such as /home may be entered and not listed.
+        names |= {child.name for child in os.scandir(path)}
+    for name in names:
+        yield from _without(inside + name, excluded)
 
 
 def _allow(ruleset: int, path: str, rights: int) -> None:
