@@ -97,6 +97,7 @@ def test_an_idle_tab_catches_up_and_a_long_answer_can_be_stopped(product, server
     page.get_by_label("问题", exact=True).fill("三")
     page.get_by_role("button", name="发送").click()
     expect(page.locator("[data-grows]")).to_have_text("前半")
+    page.wait_for_load_state()
     page.get_by_label("问题", exact=True).fill("下一问")
     page.get_by_role("button", name="停止").click()
     expect(page.get_by_role("button", name="重试")).to_be_visible()
@@ -145,8 +146,9 @@ def test_on_a_phone_from_the_form_to_the_figure_with_nothing_typed_lost(
     held = []
     page.route("**/run", lambda route: held.append(route))
     panel.get_by_text("编辑 SQL").click()
-    with page.expect_request("**/run"):
-        panel.get_by_role("button", name="按这些参数运行").click()
+    panel.get_by_role("button", name="按这些参数运行").click()
+    while not held:
+        page.wait_for_timeout(10)
     panel.get_by_label("SQL").fill("-- ")
     choose = compose(page, "fuhe")
     held[0].continue_()

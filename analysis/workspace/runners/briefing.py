@@ -8,6 +8,7 @@ from django.utils import timezone
 from analysis.workspace.events import Json
 from analysis.workspace.models import Conversation, Exchange
 from analysis.workspace.tools import Toolbox
+from campaigns.models import Campaign
 from config.text import middle_cut
 
 EARLIER_EXCHANGES = 8
@@ -22,6 +23,7 @@ def instructions(box: Toolbox) -> str:
         "now": timezone.localtime().isoformat(timespec="minutes"),
         "campaign": subject
         and (subject.fault or {"id": subject.id, "name": str(subject.campaign)}),
+        "latest_campaign_id": Campaign.objects.values_list("pk", flat=True).first(),
         "problem": conversation.problem,
         "earlier_artifacts": list(artifacts[:20]),
     }
