@@ -7,13 +7,13 @@ from django.utils.translation import gettext_lazy as _
 
 from analysis.workspace.models import Agent, KnowledgeBase
 from config.errors import Refusal
+from config.forms.secrets import KeepsSecrets, SecretField
+from config.forms.versions import GuardsEdits
 
 
-class KnowledgeBaseForm(forms.ModelForm):  # type: ignore[type-arg]
-    address = forms.CharField(
+class KnowledgeBaseForm(KeepsSecrets, GuardsEdits, forms.ModelForm):  # type: ignore[type-arg]
+    address = SecretField(
         label=_("Data source"),
-        required=False,
-        widget=forms.PasswordInput(attrs={"autocomplete": "new-password", "class": "vTextField"}),
         help_text=_(
             "The path of a SQLite file, or a postgresql:// URL. It is encrypted, and never shown "
             "again. Leave it empty to keep it."

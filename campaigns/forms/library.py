@@ -7,6 +7,7 @@ from campaigns.library.drafting import Proposal
 from campaigns.models import LibraryScenario
 from campaigns.specs.base import SpecFault
 from campaigns.specs.scenario import CaseSpec
+from config.forms.versions import GuardsEdits
 from config.text import one_line, printable
 from modelconfigs.models import ModelConfig, Purpose
 
@@ -22,7 +23,7 @@ def helper_model_field(label: Any, current: str = "") -> forms.ChoiceField:
     return forms.ChoiceField(label=label, choices=list(choices.items()), required=False)
 
 
-class ScenarioForm(forms.ModelForm):  # type: ignore[type-arg]
+class ScenarioForm(GuardsEdits, forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = LibraryScenario
         fields = ["name", "description", "critical", "judge_model", "generation_model"]

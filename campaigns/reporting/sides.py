@@ -124,10 +124,17 @@ class Results:
 
     def example(self, case: Case, *, passed: bool) -> str:
         """The id of the case's first run that passed, or of its first that did not."""
-        runs = self.strata[case[:2]].scored
-        number = self._table.cases[int(runs["scenario"][0]), str(case.name)]
-        fitting = runs[(runs["case"] == number) & ((runs["status"] == metrics.PASSED) == passed)]
-        return str(self.side.runs.values_list("pk", flat=True).get(number=fitting["number"][0]))
+        scenario = int(self.strata[case[:2]].runs["scenario"][0])
+        return str(self._examples[case[:2], self._table.cases[scenario, str(case.name)], passed])
+
+    @cached_property
+    def _examples(self) -> dict[tuple[StratumName, int, bool], int]:
+        ids = dict(self.side.runs.values_list("number", "pk"))
+        return {
+            (name, case, status == metrics.PASSED): ids[number]
+            for name, part in self.strata.items()
+            for case, status, number in part.scored[["case", "status", "number"]][::-1].tolist()
+        }
 
     def _split(self, outcomes: metrics.Outcomes) -> dict[StratumName, metrics.Outcomes]:
         width = len(self._variants) if self._by_variant else 1

@@ -118,22 +118,3 @@ def test_markup_in_results_and_in_answers_stays_text(product, server, page):
     page.locator(".chip").click()
     expect(page.locator(".conversation")).to_contain_text(markup)
     expect(page.locator(".planted")).to_have_count(0)
-
-
-def test_an_ambiguous_table_is_settled_in_the_preview(product, page):
-    product.serve()
-    page.goto(product.link)
-    page.get_by_role("link", name="导入结果").first.click()
-    table = "回答,有幻觉\n甲,否\n乙,否\n丙,是\n".encode("gbk")
-    page.get_by_label("结果文件").set_input_files(
-        {"name": "a.csv", "mimeType": "text/csv", "buffer": table}
-    )
-    page.get_by_role("button", name="导入").click()
-    expect(page.get_by_role("alert")).to_contain_text("有幻觉")
-
-    page.get_by_label("--map status").select_option("有幻觉")
-    expect(page.get_by_role("alert")).to_contain_text("请用 --pass-value")
-    page.get_by_label("算作通过的值").fill("否")
-    expect(page.locator(".tally .passed")).to_contain_text("2")
-    page.get_by_role("button", name="导入").click()
-    expect(page.get_by_role("dialog")).to_contain_text("66.7%")

@@ -59,7 +59,11 @@ def shown(value: Any, number_format: str | int) -> str | None:
 
 def _numbered(value: float, tokens: list[Token]) -> str | None:
     kinds = [kind for kind, _text in tokens]
-    if kinds.count("digits") + kinds.count("general") > 1 or "unknown" in kinds or ("sign", ",") in tokens:
+    if (
+        kinds.count("digits") + kinds.count("general") > 1
+        or "unknown" in kinds
+        or ("sign", ",") in tokens
+    ):
         return None
     amount = Decimal(f"{value:.15g}") * 100 ** tokens.count(("sign", "%"))
     general = f"{amount:f}" if amount == int(amount) else f"{value:.10g}"
