@@ -3,16 +3,16 @@ from typing import Any, Literal
 from django.http import HttpRequest, HttpResponse
 from ninja import Router, Schema
 
-from analysis.follow_up import mark_problem
-from analysis.presenting import as_json
-from analysis.retest import plan_retest
-from analysis.starting import start_analysis, stop_analysis
+from analysis.control import start_analysis, stop_analysis
+from analysis.problems.follow_up import mark_problem
+from analysis.problems.retest import plan_retest
+from analysis.report import as_json
 from campaigns.api import campaign_or_404
-from campaigns.importing.source import parse_json
+from campaigns.ingest.files.source import parse_json
 from campaigns.reporting.report import heading
 from campaigns.schemas import CampaignHeading
-from config.http import json_response
-from config.text import storable
+from config.lib.http import json_response
+from config.lib.text import storable
 from modelconfigs.models import ModelConfig
 
 router = Router(tags=["analysis"])

@@ -7,8 +7,8 @@ class AnalysisConfig(AppConfig):
     name = "analysis"
 
     def ready(self) -> None:
-        from analysis.presenting import markdown_section
-        from campaigns.reporting.exports import MARKDOWN_SECTIONS
+        from analysis.report import markdown_section
+        from campaigns.reporting.exports.formats import MARKDOWN_SECTIONS
 
-        import_module("analysis.starting")  # Registers its job kind and its signal receivers.
+        import_module("analysis.control")  # Registers its job kind and its signal receivers.
         MARKDOWN_SECTIONS.append(markdown_section)

@@ -1,15 +1,21 @@
 from django.urls import path
 
-from analysis import views
+from analysis.views import analyses
 
 urlpatterns = [
-    path("campaigns/<int:campaign_id>/analysis", views.poll, name="analysis"),
-    path("campaigns/<int:campaign_id>/analysis/generate", views.generate, name="generate-analysis"),
-    path("campaigns/<int:campaign_id>/analysis/stop", views.stop, name="stop-analysis"),
+    path("campaigns/<int:campaign_id>/analysis", analyses.poll, name="analysis"),
     path(
-        "campaigns/<int:campaign_id>/problems/<slug:problem_id>", views.follow_up, name="follow-up"
+        "campaigns/<int:campaign_id>/analysis/generate", analyses.generate, name="generate-analysis"
+    ),
+    path("campaigns/<int:campaign_id>/analysis/stop", analyses.stop, name="stop-analysis"),
+    path(
+        "campaigns/<int:campaign_id>/problems/<slug:problem_id>",
+        analyses.follow_up,
+        name="follow-up",
     ),
     path(
-        "campaigns/<int:campaign_id>/problems/<slug:problem_id>/retest", views.retest, name="retest"
+        "campaigns/<int:campaign_id>/problems/<slug:problem_id>/retest",
+        analyses.retest,
+        name="retest",
     ),
 ]

@@ -16,8 +16,8 @@ TURNS = 12
 
 def through_yanpan(agent: Any, owner: Any, turns: int) -> float:
     """From the question to the saved answer, by the server's workers. The first turn warms up."""
-    from analysis.workspace.asking import ask
     from analysis.workspace.models import Conversation
+    from analysis.workspace.turn_job import ask
 
     conversation, times = Conversation.objects.create(owner=owner), []
     for _ in range(turns + 1):
@@ -64,7 +64,7 @@ async def bare(launch: Any) -> float:
 
 def main() -> None:
     from analysis.workspace.models import Agent, Conversation
-    from analysis.workspace.runners.agents.launching import launch_for
+    from analysis.workspace.runners.agents.launcher import launch_for
     from config.jobs.workers import running_workers
     from tests.support.analyst import says
     from tests.support.factories import ModelConfigFactory, UserFactory

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from campaigns.reporting.changes import Verdict, find_changes
-from campaigns.reporting.differences import difference
-from campaigns.reporting.pairing import Case, Counts, joined, stratify
+from campaigns.reporting.comparison.changes import Verdict, find_changes
+from campaigns.reporting.comparison.differences import difference
+from campaigns.reporting.comparison.pairing import Case, Counts, joined, stratify
 
 PAIRS, SEED = 1000, 20_000
 

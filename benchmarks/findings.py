@@ -26,8 +26,8 @@ def planted_campaign(
 
 
 def patterns_and_prompts() -> None:
-    from analysis.starting import ANALYSIS, start_analysis
-    from analysis.verification import Given
+    from analysis.control import ANALYSIS, start_analysis
+    from analysis.stages.verification import Given
     from tests.support.factories import ModelConfigFactory
     from tests.support.model_server import ModelServer, evidence
 

@@ -279,7 +279,7 @@ def designs(trials: int | None, first_seed: int) -> Iterator[Design]:
 
 def outcome(design: Design) -> str:
     """Found is of the right metric and scope. Told right is also of the right date and shape."""
-    from campaigns.reporting.shifts import find_shifts
+    from campaigns.reporting.shifts.search import find_shifts
 
     found = told = false = 0
     truth, trials = design.truth, len(design.seeds)
@@ -295,7 +295,7 @@ def outcome(design: Design) -> str:
 
 
 def time_a_million_runs() -> None:
-    from campaigns.reporting.shifts import find_shifts
+    from campaigns.reporting.shifts.search import find_shifts
 
     day = Traffic(runs_a_day=1_000_000, scenarios=8, cases=50, fault="step")
     week = replace(day, days=7, runs_a_day=142_857, cycle="latency")

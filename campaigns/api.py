@@ -9,28 +9,28 @@ from ninja import File, Form, Router, Schema, UploadedFile
 from pydantic import ConfigDict
 
 from campaigns import schemas
-from campaigns.activity import Activity
-from campaigns.forms.editing import NameAndGoalForm
-from campaigns.importing import uploads
-from campaigns.importing.advice import Unclear
-from campaigns.importing.importer import digest_of, import_file
-from campaigns.importing.options import ImportOptions
-from campaigns.importing.source import parse_json
+from campaigns.execution.activity import Activity
+from campaigns.execution.blueprint import Blueprint, plan_again, plan_campaign
+from campaigns.execution.control import ACTIONS
+from campaigns.execution.removal import delete_campaign
+from campaigns.forms.campaign import NameAndGoalForm
+from campaigns.ingest import uploads
+from campaigns.ingest.advice import Unclear
+from campaigns.ingest.files.source import parse_json
+from campaigns.ingest.importer import digest_of, import_file
+from campaigns.ingest.options import ImportOptions
 from campaigns.models import Campaign, Upload
-from campaigns.overruling import overrule, restore_verdict
-from campaigns.removal import delete_campaign
-from campaigns.reporting.exports import EXPORTS
-from campaigns.reporting.native import native_run
+from campaigns.reporting.exports.formats import EXPORTS
 from campaigns.reporting.report import heading, report_of
-from campaigns.running.control import ACTIONS
-from campaigns.running.creation import Blueprint, plan_again, plan_campaign
-from campaigns.running.judging import start_judging
-from campaigns.views.browsing import export
+from campaigns.runs.native import native_run
+from campaigns.scoring.judge_request import start_judging
+from campaigns.scoring.overruling import overrule, restore_verdict
+from campaigns.views.overview import export
 from campaigns.views.runs import run_or_404
 from config.accounts.roles import Role, has_role
-from config.errors import Refusal
-from config.http import json_response
-from config.text import as_id, storable
+from config.lib.errors import Refusal
+from config.lib.http import json_response
+from config.lib.text import as_id, storable
 from modelconfigs.models import ModelConfig
 
 router = Router(tags=["campaigns"])
@@ -212,8 +212,8 @@ def get_report(request: HttpRequest, campaign_id: str) -> HttpResponse:
 @router.get("/{campaign_id}/compare/{path:new}", summary="Compare with a newer campaign")
 def comparison(request: HttpRequest, campaign_id: str, new: str) -> HttpResponse:
     """Either may be ID:VARIANT."""
-    from campaigns.reporting.comparison import compare
-    from campaigns.reporting.sides import Side
+    from campaigns.reporting.comparison.result import compare
+    from campaigns.reporting.comparison.sides import Side
 
     return json_response(compare(Side.named(storable(campaign_id)), Side.named(storable(new))))
 

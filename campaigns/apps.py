@@ -7,5 +7,5 @@ class CampaignsConfig(AppConfig):
     name = "campaigns"
 
     def ready(self) -> None:
-        import_module("campaigns.importing.uploads")  # With what it imports, registers the jobs.
-        import_module("campaigns.after_restore")
+        import_module("campaigns.ingest.uploads")  # With what it imports, registers the jobs.
+        import_module("campaigns.receivers")

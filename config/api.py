@@ -12,11 +12,11 @@ from analysis.api import router as analysis_router
 from campaigns.api import router as campaigns_router
 from campaigns.api import runs_router
 from config.accounts.roles import has_role, role_for_method
-from config.errors import Refusal
-from config.http import json_response
+from config.lib.errors import Refusal
+from config.lib.http import json_response
+from config.lib.text import storable
+from config.lib.validation import plain_message
 from config.models import ApiToken
-from config.text import storable
-from config.validation import plain_message
 from modelconfigs.api import router as models_router
 
 

@@ -10,7 +10,7 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-from config.open_files import raise_open_file_limit
+from config.lib.open_files import raise_open_file_limit
 
 
 def main() -> None:

@@ -7,8 +7,8 @@ import platformdirs
 import tzlocal
 from django.core.exceptions import ImproperlyConfigured
 
-from config.database_url import postgres_settings
-from config.home import create_home, stored_secret_key
+from config.db.url import postgres_settings
+from config.lib.home import create_home, stored_secret_key
 
 env = environ.Env()
 
@@ -168,7 +168,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "filters": {"outages": {"()": "config.log.BriefOutages"}},
+    "filters": {"outages": {"()": "config.lib.log.BriefOutages"}},
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["outages"]}
     },

@@ -9,8 +9,8 @@ from django_htmx.middleware import HtmxDetails
 
 from config.accounts.roles import ask_to_sign_in
 from config.api import error_response
-from config.database import is_outage, outage_notice
-from config.http import reload_page, sending_page
+from config.db.outages import is_outage, outage_notice
+from config.lib.http import reload_page, sending_page
 
 
 def _error(request: HttpRequest, message: str, status: int) -> HttpResponse:

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from config.forms.secrets import KeepsSecrets, SecretField
 from config.forms.versions import GuardsEdits
-from config.vault import UnusableKey
+from config.security.vault import UnusableKey
 from modelconfigs.models import ModelConfig, provider_choices
 from modelconfigs.providers import BUILTIN
 

@@ -7,11 +7,11 @@ from django.db import connection, models, transaction
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from config import vault
-from config.addresses import validate_service_url
-from config.errors import Refusal
-from config.outgoing import clean_key
-from config.text import as_id, storable
+from config.lib.errors import Refusal
+from config.lib.text import as_id, storable
+from config.security import vault
+from config.security.addresses import validate_service_url
+from config.security.outgoing import clean_key
 from modelconfigs.gateway.usage import Usage
 from modelconfigs.providers import BUILTIN, CUSTOM, PROVIDERS, provider_for_url
 

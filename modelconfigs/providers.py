@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from config.addresses import origin
+from config.security.addresses import origin
 
 BUILTIN = "builtin"
 CUSTOM = "custom"

@@ -12,7 +12,7 @@ from django.db import connection
 from django.test import Client
 from django.utils import translation
 
-from config.database import is_postgres
+from config.db.dialects import is_postgres
 from config.jobs.dispatch import KINDS
 from config.jobs.workers import running_workers
 from config.models import ApiToken

@@ -6,17 +6,17 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
-from analysis.answers import SEVERITIES
 from analysis.builtin import prose
 from analysis.builtin.advice import ADVICE, FOR_A_DRIFT, FOR_A_SHIFT, FOR_CRITICAL
-from analysis.facts import Example, Facts, failures, in_turns, load_examples
-from analysis.outcome import Outcome
-from analysis.problems import Problem, coverage
+from analysis.stages.answers import SEVERITIES
+from analysis.stages.facts import Example, Facts, failures, in_turns, load_examples
+from analysis.stages.findings import Problem, coverage
+from analysis.stages.outcome import Outcome
 from campaigns.reporting.phrases import is_worse, shift_text
 from campaigns.reporting.standing import BROKEN_RUNS
 from campaigns.vocabulary import FailureKind, RunStatus
+from config.lib.text import one_line, shorten
 from config.templatetags.formats import case_count, percent
-from config.text import one_line, shorten
 
 MAX_PROBLEMS = 8
 CITED_RUNS = 3

@@ -5,7 +5,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
-from analysis.facts import Facts, failures
+from analysis.stages.facts import Facts, failures
 from campaigns.reporting.gates import critical_faults, scored_share, warnings_of
 from campaigns.reporting.phrases import shift_text
 from campaigns.reporting.report import worst_first

@@ -10,9 +10,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from analysis.demo.agent import serve_forever
-from campaigns.library.shelving import add_scenarios, free_name
+from campaigns.execution.blueprint import plan_campaign
+from campaigns.library.additions import add_scenarios, free_name
 from campaigns.models import Campaign, LibraryScenario, Playback, Target
-from campaigns.running.creation import plan_campaign
 from campaigns.specs.yaml_file import read_yaml
 
 CAMPAIGN_FILE = Path(__file__).with_name("campaign.yaml")

@@ -6,8 +6,8 @@ from typing import Any
 from django import template
 
 from analysis.models import AnalysisStatus, CampaignAnalysis
-from analysis.panel import panel_context
-from analysis.presenting import model_label
+from analysis.report import model_label
+from analysis.views.panel import panel_context
 from campaigns.models import Campaign
 
 register = template.Library()

@@ -6,9 +6,9 @@ from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
 from analysis.workspace.models import Agent, KnowledgeBase
-from config.errors import Refusal
 from config.forms.secrets import KeepsSecrets, SecretField
 from config.forms.versions import GuardsEdits
+from config.lib.errors import Refusal
 
 
 class KnowledgeBaseForm(KeepsSecrets, GuardsEdits, forms.ModelForm):  # type: ignore[type-arg]
@@ -25,7 +25,7 @@ class KnowledgeBaseForm(KeepsSecrets, GuardsEdits, forms.ModelForm):  # type: ig
         fields = ["key", "folder"]
 
     def clean(self) -> dict[str, Any]:
-        from analysis.workspace.knowledge.adding import faults_of
+        from analysis.workspace.knowledge.installation import faults_of
         from analysis.workspace.knowledge.library import OWN
         from analysis.workspace.queries.sources import team_source
 

@@ -9,4 +9,4 @@ class WorkspaceConfig(AppConfig):
     verbose_name = _("Workspace")
 
     def ready(self) -> None:
-        import_module("analysis.workspace.asking")  # Registers its job kind.
+        import_module("analysis.workspace.turn_job")  # Registers its job kind.

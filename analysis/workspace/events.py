@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import F
 
 from analysis.workspace.models import Conversation, Event, Exchange
-from config.text import storable
+from config.lib.text import storable
 
 Json = dict[str, Any]
 

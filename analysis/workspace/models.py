@@ -8,8 +8,8 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from campaigns.models import Campaign
-from config.errors import Refusal
-from config.vault import UnusableKey, seal, unseal
+from config.lib.errors import Refusal
+from config.security.vault import UnusableKey, seal, unseal
 from modelconfigs.models import ModelConfig
 
 # The vault ties a secret to a host. Here the host is inside the secret.

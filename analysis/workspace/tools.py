@@ -8,9 +8,9 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from analysis.presenting import as_json
-from analysis.workspace import charts, citations
-from analysis.workspace.basis import Basis
+from analysis.report import as_json
+from analysis.workspace.answers import charts, citations
+from analysis.workspace.answers.basis import Basis
 from analysis.workspace.knowledge.entries import Entry
 from analysis.workspace.knowledge.library import OWN, Base, Library
 from analysis.workspace.knowledge.parameters import bind
@@ -19,11 +19,11 @@ from analysis.workspace.queries.executor import execute
 from analysis.workspace.queries.guard import placeholders, run_columns
 from analysis.workspace.subject import Subject
 from campaigns.models import Campaign, Run
-from campaigns.reporting.native import native_run
 from campaigns.reporting.report import report_of
+from campaigns.runs.native import native_run
 from campaigns.specs.base import Spec, Text
-from config.errors import Refusal
-from config.text import as_id, one_line, shorten, storable
+from config.lib.errors import Refusal
+from config.lib.text import as_id, one_line, shorten, storable
 
 SHOWN_ROWS = 50
 Json = dict[str, Any]

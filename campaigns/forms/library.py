@@ -3,12 +3,12 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from campaigns.library.drafting import Proposal
+from campaigns.library.drafts import Proposal
 from campaigns.models import LibraryScenario
 from campaigns.specs.base import SpecFault
 from campaigns.specs.scenario import CaseSpec
 from config.forms.versions import GuardsEdits
-from config.text import one_line, printable
+from config.lib.text import one_line, printable
 from modelconfigs.models import ModelConfig, Purpose
 
 _AUTOMATIC = forms.NumberInput(attrs={"placeholder": _("Automatic")})

@@ -4,11 +4,11 @@ from django import forms
 from django.db.models import Count, Q
 from django.utils.translation import gettext_lazy as _
 
-from campaigns.forms.editing import AnalysisModelField, GoalField
+from campaigns.execution.blueprint import Blueprint, plan_campaign
+from campaigns.forms.campaign import AnalysisModelField, GoalField
 from campaigns.forms.library import helper_model_field
 from campaigns.models import Campaign, LibraryCase, LibraryScenario, Target
-from campaigns.running.creation import Blueprint, plan_campaign
-from campaigns.running.judging import own_judges
+from campaigns.scoring.judge_request import own_judges
 from campaigns.specs.base import SpecFault
 from config.templatetags.formats import zone_note
 

@@ -8,10 +8,10 @@ from django.utils.translation import gettext_lazy as _
 from campaigns.models import Target
 from campaigns.specs.base import SpecFault
 from campaigns.specs.target import KINDS, TargetSpec
-from config import vault
 from config.forms.secrets import KeepsSecrets, SecretField
 from config.forms.versions import GuardsEdits
-from config.outgoing import clean_key
+from config.security import vault
+from config.security.outgoing import clean_key
 
 KIND_LABELS = {
     "openai": _("OpenAI-compatible"),

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from campaigns.specs.base import SpecFault
 from campaigns.specs.check import COMPANIONS, KINDS
 from campaigns.specs.scenario import CaseSpec
-from config.text import storable
+from config.lib.text import storable
 
 
 @dataclass

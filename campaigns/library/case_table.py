@@ -6,23 +6,29 @@ from typing import IO, Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.importing.advice import Advice, placed
-from campaigns.importing.flat import columns
-from campaigns.importing.flat.numbers import number
-from campaigns.importing.options import Extent
-from campaigns.importing.reading import tally
-from campaigns.importing.tables.cells import Unreadable, plain_header
-from campaigns.importing.tables.remarks import has_label
-from campaigns.importing.tables.table import SHEET_COLUMN, Entry, Expectation, Outline, read_table
-from campaigns.importing.verdict_words import says_critical
+from campaigns.ingest.advice import Advice, placed
+from campaigns.ingest.files.flat import columns
+from campaigns.ingest.files.flat.numbers import number
+from campaigns.ingest.files.tables.cells import Unreadable, plain_header
+from campaigns.ingest.files.tables.remarks import has_label
+from campaigns.ingest.files.tables.table import (
+    SHEET_COLUMN,
+    Entry,
+    Expectation,
+    Outline,
+    read_table,
+)
+from campaigns.ingest.files.verdict_words import says_critical
+from campaigns.ingest.options import Extent
+from campaigns.ingest.reading import tally
+from campaigns.library.additions import name_after
 from campaigns.library.list_cells import ListCells, parts_of
-from campaigns.library.shelving import name_after
-from campaigns.names import Spellings
 from campaigns.specs.base import SpecFault
 from campaigns.specs.scenario import CaseSpec, ScenarioSpec, TurnSpec
-from config.errors import Refusal
-from config.language import in_analysis_language
-from config.text import one_line, shorten
+from campaigns.text.names import Spellings
+from config.lib.errors import Refusal
+from config.lib.language import in_analysis_language
+from config.lib.text import one_line, shorten
 
 HEADERS = {
     "scenario": "scenario category 场景 分类",

@@ -5,13 +5,13 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from campaigns.library.shelving import add_cases
+from campaigns.library.additions import add_cases
 from campaigns.models import Case, LibraryCase, LibraryScenario, Run
 from campaigns.specs.scenario import MAX_TURNS, CaseSpec, ScenarioSpec
 from campaigns.vocabulary import RunStatus
-from config.errors import Refusal
-from config.language import in_analysis_language
-from config.text import one_line, shorten
+from config.lib.errors import Refusal
+from config.lib.language import in_analysis_language
+from config.lib.text import one_line, shorten
 
 
 def own_spec(run: Run) -> dict[str, Any] | None:

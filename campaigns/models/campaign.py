@@ -3,8 +3,8 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from campaigns.vocabulary import DEFAULT_PASS_GOAL
-from config.errors import Refusal
-from config.text import as_id
+from config.lib.errors import Refusal
+from config.lib.text import as_id
 from modelconfigs.models import ModelConfig
 
 MAX_NAME_LENGTH = 200

@@ -6,8 +6,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from config.lib.text import one_line, shorten
 from config.templatetags.formats import number, percent
-from config.text import one_line, shorten
 
 Figures = Mapping[str, Any]
 

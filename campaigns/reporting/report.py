@@ -9,10 +9,10 @@ from django.utils.translation import ngettext
 from campaigns.models import Campaign, StoredReport
 from campaigns.reporting.critical_runs import critical_runs
 from campaigns.reporting.gates import critical_faults, left_out_causes, scored_share, warnings_of
-from campaigns.reporting.keeping import report_at_hand, stored_report
+from campaigns.reporting.report_cache import report_at_hand, stored_report
 from campaigns.vocabulary import RunStatus
+from config.lib.text import printable
 from config.templatetags.formats import interval, percent
-from config.text import printable
 
 Report = dict[str, Any]
 

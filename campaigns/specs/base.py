@@ -19,9 +19,9 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from config.errors import Refusal
-from config.text import one_line, printable, shorten, storable
-from config.validation import plain_message
+from config.lib.errors import Refusal
+from config.lib.text import one_line, printable, shorten, storable
+from config.lib.validation import plain_message
 
 Path = tuple[str | int, ...]
 

@@ -6,7 +6,7 @@ from typing import Self
 from django.utils.translation import gettext as _
 from pydantic import Field, model_validator
 
-from campaigns.records import Moment
+from campaigns.runs.records import Moment
 from campaigns.specs.base import Duration, Goal, Name, Spec, fault_at, require_distinct, seconds
 from campaigns.specs.scenario import ScenarioSpec
 from campaigns.specs.target import TargetSpec

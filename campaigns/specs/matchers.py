@@ -11,7 +11,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.text_matching import INVISIBLE, PLAIN_FORMS, plain
+from campaigns.text.look_alikes import INVISIBLE, PLAIN_FORMS, plain
 
 # The engine unrolls counted repeats when it compiles, so nested ones can exhaust the memory.
 MAX_UNROLLED = 100_000

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from pydantic import Field, model_validator
 
 from campaigns.specs.base import JsonObject, Spec, fault_at
-from config.addresses import validate_service_url
+from config.security.addresses import validate_service_url
 
 PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 BODY_VALUES = ("message", "messages", "conversation_id", "session_id", "key")

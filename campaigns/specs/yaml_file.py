@@ -9,10 +9,10 @@ from typing import IO, Any
 import yaml
 from django.utils.translation import gettext as _
 
-from campaigns.importing.source import Source, at_line
+from campaigns.ingest.files.source import Source, at_line
 from campaigns.specs.base import SpecFault, Unquoted
-from config.errors import Refusal
-from config.text import storable
+from config.lib.errors import Refusal
+from config.lib.text import storable
 
 MAX_BYTES = 100 * 1024**2
 MAX_DEPTH = 50

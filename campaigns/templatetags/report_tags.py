@@ -4,9 +4,9 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString
 
-from campaigns.quotes import comparable, highlighted
 from campaigns.reporting import gates, phrases, standing
 from campaigns.reporting.report import Report
+from campaigns.text.quotes import comparable, highlighted
 from campaigns.vocabulary import RunStatus
 
 register = template.Library()

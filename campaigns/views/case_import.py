@@ -14,15 +14,15 @@ from django.utils.translation import ngettext
 from django_htmx.http import HttpResponseClientRedirect
 
 from campaigns.forms.library import LibraryUploadForm
-from campaigns.importing.advice import Advice, advice_of
-from campaigns.importing.options import Extent
+from campaigns.ingest.advice import Advice, advice_of
+from campaigns.ingest.options import Extent
+from campaigns.library.additions import Delivery, scenarios_from_yaml
 from campaigns.library.case_table import CaseTable
 from campaigns.library.list_cells import ListCells
-from campaigns.library.shelving import Delivery, scenarios_from_yaml
 from campaigns.models import LibraryScenario
 from config.accounts.roles import Role, requires
-from config.errors import Refusal
-from config.http import bound_form, fragment_target
+from config.lib.errors import Refusal
+from config.lib.http import bound_form, fragment_target
 
 
 @requires(Role.ENGINEER)

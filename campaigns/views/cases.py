@@ -7,16 +7,16 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from campaigns.forms.library import DraftRequestForm, ProposalForm, ProposalFormSet
-from campaigns.library import shelving
+from campaigns.library import additions
 from campaigns.library.case_editor import CaseEditor, in_editor_words
-from campaigns.library.drafting import draft_cases
+from campaigns.library.drafts import draft_cases
 from campaigns.models import LibraryCase, LibraryScenario
 from campaigns.specs.base import SpecFault
 from campaigns.specs.check import KINDS
 from config.accounts.roles import Role, requires
-from config.errors import Refusal
 from config.forms.versions import CHANGED_MEANWHILE, version_of
-from config.http import bound_form, fragment_target
+from config.lib.errors import Refusal
+from config.lib.http import bound_form, fragment_target
 
 STATES = {"archive": LibraryCase.State.ARCHIVED, "restore": LibraryCase.State.ACTIVE}
 
@@ -61,7 +61,7 @@ def _save(case: LibraryCase, editor: CaseEditor) -> str | None:
         return in_editor_words(fault)
     if case.scenario.cases.filter(name=spec.name).exclude(pk=case.pk).exists():
         return _("This name is taken.")
-    case.name, case.spec = spec.name, shelving.stored_spec(spec)
+    case.name, case.spec = spec.name, additions.stored_spec(spec)
     if case.state == LibraryCase.State.DRAFT:
         case.state = LibraryCase.State.ACTIVE
     case.save()
@@ -72,7 +72,7 @@ def _save(case: LibraryCase, editor: CaseEditor) -> str | None:
 def act(request: HttpRequest, scenario_id: int, case_id: int, action: str) -> HttpResponse:
     case = get_object_or_404(LibraryCase, scenario_id=scenario_id, pk=case_id)
     if action == "copy":
-        return redirect(shelving.copy_case(case))
+        return redirect(additions.copy_case(case))
     if action not in STATES:
         raise Http404
     case.state = STATES[action]
@@ -106,7 +106,7 @@ def accept_drafts(request: HttpRequest, scenario_id: int) -> HttpResponse:
         return render(
             request, "campaigns/library/draft.html", {"scenario": scenario, "proposals": proposals}
         )
-    added = shelving.add_cases(
+    added = additions.add_cases(
         scenario, [data["case"] for data in proposals.cleaned_data if "case" in data]
     )
     messages.success(

@@ -7,14 +7,15 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from campaigns.execution import control
+from campaigns.execution.blueprint import plan_again
 from campaigns.forms.live import CampaignForm, JudgeForm
 from campaigns.models import Campaign, LibraryScenario, Target
-from campaigns.running import control, judging
-from campaigns.running.creation import plan_again
+from campaigns.scoring import judge_request
 from config.accounts.roles import Role, requires
-from config.errors import Refusal
-from config.http import bound_form, fragment_target
-from config.outgoing import clean_key
+from config.lib.errors import Refusal
+from config.lib.http import bound_form, fragment_target
+from config.security.outgoing import clean_key
 
 
 @requires(Role.ENGINEER)
@@ -52,7 +53,7 @@ def run_again(request: HttpRequest, campaign_id: int) -> HttpResponse:
 @require_POST
 def steer(request: HttpRequest, campaign_id: int, action: str) -> HttpResponse:
     campaign = get_object_or_404(Campaign, pk=campaign_id)
-    actions = {**control.ACTIONS, "stop-judging": judging.stop_judging}
+    actions = {**control.ACTIONS, "stop-judging": judge_request.stop_judging}
     if action not in actions:
         raise Http404
     try:
@@ -71,12 +72,16 @@ def steer(request: HttpRequest, campaign_id: int, action: str) -> HttpResponse:
 @requires(Role.ENGINEER)
 def judge(request: HttpRequest, campaign_id: int) -> HttpResponse:
     campaign = get_object_or_404(Campaign, pk=campaign_id)
-    own_calls, all_calls = (judging.count_calls(campaign, with_rubric=on) for on in (False, True))
+    own_calls, all_calls = (
+        judge_request.count_calls(campaign, with_rubric=on) for on in (False, True)
+    )
     form = bound_form(JudgeForm, request, campaign=campaign, takes_rubric=own_calls != all_calls)
     if form.is_valid():
         try:
             data = form.cleaned_data
-            judging.start_judging(campaign, model_name=data["model"], rubric=data.get("rubric", ""))
+            judge_request.start_judging(
+                campaign, model_name=data["model"], rubric=data.get("rubric", "")
+            )
             return redirect(campaign)
         except Refusal as refusal:
             form.add_error(None, str(refusal))

@@ -6,18 +6,18 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from campaigns import overruling
-from campaigns.conversation import steps_of
 from campaigns.library.from_runs import draft_from_run
 from campaigns.models import LibraryScenario, Run
 from campaigns.models.run import goals_of
 from campaigns.reporting.report import report_for_page
-from campaigns.run_list import FILTERS, neighbours
-from campaigns.views.browsing import DRAWER_KEYS
+from campaigns.runs.conversation import steps_of
+from campaigns.runs.run_list import FILTERS, neighbours
+from campaigns.scoring import overruling
+from campaigns.views.overview import DRAWER_KEYS
 from campaigns.vocabulary import RunStatus
-from config.errors import Refusal
-from config.http import query_of, query_suffix
-from config.text import as_id, storable
+from config.lib.errors import Refusal
+from config.lib.http import query_of, query_suffix
+from config.lib.text import as_id, storable
 
 
 def run_or_404(run_id: object) -> Run:

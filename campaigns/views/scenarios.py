@@ -8,11 +8,11 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from campaigns.forms.library import ScenarioForm
-from campaigns.library import shelving
+from campaigns.library import additions
 from campaigns.models import LibraryCase, LibraryScenario
 from campaigns.specs.scenario import CaseSpec
 from config.accounts.roles import Role, requires
-from config.http import bound_form, download
+from config.lib.http import bound_form, download
 
 PAGE_SIZE = 50
 
@@ -56,7 +56,7 @@ def edit(request: HttpRequest, scenario_id: int | None = None) -> HttpResponse:
 def act(request: HttpRequest, scenario_id: int, action: str) -> HttpResponse:
     scenario = get_object_or_404(LibraryScenario, pk=scenario_id)
     if action == "copy":
-        return redirect(shelving.copy_scenario(scenario))
+        return redirect(additions.copy_scenario(scenario))
     if action not in ("archive", "restore"):
         raise Http404
     scenario.archived = action == "archive"
@@ -70,7 +70,7 @@ def export(request: HttpRequest, scenario_id: int | None = None) -> HttpResponse
     if scenario_id:
         scenarios = [get_object_or_404(LibraryScenario, pk=scenario_id)]
     filename = f"{scenarios[0].name if scenario_id else 'scenarios'}.yaml"
-    text = shelving.scenarios_as_yaml(scenarios)
+    text = additions.scenarios_as_yaml(scenarios)
     return download(request, iter([text]), filename=filename, content_type="application/yaml")
 
 

@@ -6,12 +6,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
+from campaigns.execution.control import pass_key_on
 from campaigns.forms.target import KIND_LABELS, TargetForm, TrialForm
 from campaigns.models import Target
-from campaigns.running.control import pass_key_on
 from config.accounts.roles import Role, requires
-from config.http import bound_form
-from config.text import storable
+from config.lib.http import bound_form
+from config.lib.text import storable
 
 
 @require_safe
@@ -53,7 +53,7 @@ def edit(request: HttpRequest, target_id: int | None = None) -> HttpResponse:
 @require_POST
 def try_it(request: HttpRequest, target_id: int | None = None) -> HttpResponse:
     """With what the form holds now, saved or not."""
-    from campaigns.running.targets.trial import Trial, try_target  # Slow to import.
+    from campaigns.targets.trial import Trial, try_target  # Slow to import.
 
     form, message = _form(TrialForm, request, target_id), storable(request.POST.get("message", ""))
     faults = [f"{field.label}: {field.errors[0]}" for field in form if field.errors]

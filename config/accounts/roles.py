@@ -14,7 +14,7 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext_lazy as _
 from django_htmx.middleware import HtmxDetails
 
-from config.http import reload_page, sending_page
+from config.lib.http import reload_page, sending_page
 
 View = TypeVar("View", bound=Callable[..., Any])
 Visitor = AbstractBaseUser | AnonymousUser

@@ -14,9 +14,9 @@ from config.accounts.first_sign_in import user_for_token
 from config.accounts.forms import SignInForm
 from config.accounts.roles import Role, requires
 from config.forms.secrets import discard_secret, keep_secret, kept_secret
-from config.http import bound_form
+from config.lib.http import bound_form
+from config.lib.text import storable
 from config.models import ApiToken
-from config.text import storable
 
 sign_in = requires(None)(
     LoginView.as_view(template_name="accounts/sign_in.html", form_class=SignInForm)

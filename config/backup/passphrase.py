@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from django.utils.translation import gettext as _
 
-from config.errors import Refusal
+from config.lib.errors import Refusal
 
 
 def from_environment(variable: str) -> str:

@@ -11,9 +11,9 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from config import vault
+from config.lib.text import storable
 from config.models import KeptSecret
-from config.text import storable
+from config.security import vault
 
 KEPT_FOR = timedelta(hours=1)
 # It has no host yet.

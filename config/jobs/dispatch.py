@@ -15,7 +15,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from config.database import cause_of, is_full, is_outage, outage_notice, patiently
+from config.db.outages import cause_of, is_full, is_outage, outage_notice, patiently
 from config.jobs import queue
 from config.jobs.lease import Lease, LeaseLost
 from config.models import Job

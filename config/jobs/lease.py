@@ -13,7 +13,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from config.database import is_outage
+from config.db.outages import is_outage
 from config.models import Job
 
 logger = logging.getLogger(__name__)

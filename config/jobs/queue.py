@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 
-from config.database import alone_in_database, is_postgres, postgres_address
+from config.db.dialects import alone_in_database, is_postgres, postgres_address
 
 THIS_PROCESS = uuid.uuid4().hex
 # How long a wake-up waits for the process that it prefers, which may be dead.

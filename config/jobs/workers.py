@@ -11,12 +11,12 @@ from django.db import connection
 from django.dispatch import Signal
 from django.utils import timezone
 
-from config.database import is_postgres
+from config.db.dialects import is_postgres
 from config.jobs import queue
 from config.jobs.dispatch import KINDS, JobKind
 from config.jobs.lease import hand_back_leases
 from config.models import Job
-from config.shared_secret import require_shared_secret
+from config.security.shared_secret import require_shared_secret
 
 logger = logging.getLogger(__name__)
 

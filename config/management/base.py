@@ -14,11 +14,11 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from config.database import cause_of, is_full
-from config.errors import Refusal
-from config.first_start import prepare
-from config.shared_secret import require_shared_secret
-from config.text import printable
+from config.db.first_start import prepare
+from config.db.outages import cause_of, is_full
+from config.lib.errors import Refusal
+from config.lib.text import printable
+from config.security.shared_secret import require_shared_secret
 
 GATE_FAILED = 3
 

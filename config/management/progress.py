@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from django.utils import translation
 
-from config.database import poll
-from config.text import printable
+from config.db.outages import poll
+from config.lib.text import printable
 
 LOGGED_STEPS = 10
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from config.text import markdown_text
+from config.lib.text import markdown_text
 
 register = template.Library()
 

@@ -13,10 +13,10 @@ import anyio
 from django.template.loader import render_to_string
 from pydantic import BaseModel, ValidationError
 
-from config.errors import Refusal
-from config.personal_data import Masks
-from config.text import joined, shorten
-from config.vault import UnusableKey
+from config.lib.errors import Refusal
+from config.lib.text import joined, shorten
+from config.security.personal_data import Masks
+from config.security.vault import UnusableKey
 from modelconfigs.gateway import responses_api
 from modelconfigs.gateway.deltas import Deltas
 from modelconfigs.gateway.failures import FINISH_REASONS, LIMITS, MAX_TRIES, Kind, ModelFailure

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from config.text import joined
+from config.lib.text import joined
 from modelconfigs.gateway.replies import Reply
 
 _START, _END = "<think>", "</think>"

@@ -5,7 +5,7 @@ import re
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from config.vault import UNUSABLE
+from config.security.vault import UNUSABLE
 
 
 class Kind(models.TextChoices):

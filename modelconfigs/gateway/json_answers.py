@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from config.text import storable
+from config.lib.text import storable
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _WRAPPING = re.compile(r"```\w*|[\s.。]")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from config.text import joined
+from config.lib.text import joined
 from modelconfigs.gateway.failures import FINISH_REASONS
 from modelconfigs.gateway.thinking import Parts, split_thinking
 

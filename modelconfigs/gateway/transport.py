@@ -8,15 +8,15 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx2
 import openai
 
-from config.addresses import is_azure
-from config.outgoing import (
+from config.lib.text import one_line, shorten
+from config.security.addresses import is_azure
+from config.security.outgoing import (
     private_authorities,
     proxy_for,
     resolves_to_forbidden,
     seconds_to_wait,
     without_key,
 )
-from config.text import one_line, shorten
 from modelconfigs.gateway.failures import Kind, ModelFailure, classify
 from modelconfigs.gateway.replies import reported_error
 

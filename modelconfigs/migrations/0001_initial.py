@@ -1,7 +1,7 @@
 import django.core.validators
 from django.db import migrations, models
 
-import config.addresses
+import config.security.addresses
 import modelconfigs.models
 
 
@@ -36,7 +36,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="Leave empty to use the provider's. Most self-hosted ones end in /v1.",
                         max_length=500,
-                        validators=[config.addresses.validate_service_url],
+                        validators=[config.security.addresses.validate_service_url],
                         verbose_name="Base URL",
                     ),
                 ),

@@ -2,9 +2,9 @@
 
 import pytest
 
+from campaigns.execution.control import PLAY
 from campaigns.models import LibraryCase, Target
 from campaigns.reporting.report import report_of
-from campaigns.running.control import PLAY
 from tests.support.factories import ModelConfigFactory, imported
 from tests.support.live import case, definition, played
 from tests.support.model_server import completion, evidence, refusal

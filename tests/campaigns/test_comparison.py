@@ -6,16 +6,16 @@ import pytest
 from django.core.management import CommandError
 
 from benchmarks.comparisons import SAME, WORSE, verdicts
-from campaigns.reporting.changes import find_changes
-from campaigns.reporting.differences import difference, new_hits
-from campaigns.reporting.distributions import (
+from campaigns.reporting.comparison.changes import find_changes
+from campaigns.reporting.comparison.differences import difference, new_hits
+from campaigns.reporting.comparison.distributions import (
     Observation,
     adjusted_p_values,
     combined_p_value,
     hypergeometric,
     surprise,
 )
-from campaigns.reporting.pairing import Case, stratify
+from campaigns.reporting.comparison.pairing import Case, stratify
 from tests.support.factories import imported, run
 
 

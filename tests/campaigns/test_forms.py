@@ -8,11 +8,11 @@ import pytest
 from django.test import Client
 from django.utils import timezone, translation
 
+from campaigns.execution import control
 from campaigns.models import LibraryCase, LibraryScenario, Playback, Target
-from campaigns.running import control
-from campaigns.running.judging import JUDGE
-from config import vault
+from campaigns.scoring.judge_request import JUDGE
 from config.models import ApiToken, KeptSecret
+from config.security import vault
 from tests.support.factories import KEY, ModelConfigFactory, UserFactory, imported, run
 from tests.support.live import case, definition, played, started
 from tests.support.loopback import Response

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from campaigns.models import StoredReport
-from campaigns.reporting.keeping import REPORT
+from campaigns.reporting.report_cache import REPORT
 from config.models import Job
 from tests.support.factories import imported, json_lines, run, support_runs
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("database")
 
 @pytest.fixture
 def large(monkeypatch, database):
-    monkeypatch.setattr("campaigns.reporting.keeping.QUICK_RUNS", 5)
+    monkeypatch.setattr("campaigns.reporting.report_cache.QUICK_RUNS", 5)
     return imported(support_runs())
 
 

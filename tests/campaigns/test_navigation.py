@@ -12,14 +12,14 @@ from zipfile import ZipFile
 import pytest
 from django.db.models import F
 
-from analysis.starting import ANALYSIS, start_analysis
-from campaigns.activity import Activity
+from analysis.control import ANALYSIS, start_analysis
+from campaigns.execution import control
+from campaigns.execution.activity import Activity
+from campaigns.execution.campaign_job import Shift
+from campaigns.execution.removal import REMOVAL, delete_campaign
 from campaigns.models import Campaign, Playback, Upload
-from campaigns.overruling import overrule, restore_verdict
-from campaigns.removal import REMOVAL, delete_campaign
-from campaigns.reporting.exports import EXPORTS
-from campaigns.running import control
-from campaigns.running.job import Shift
+from campaigns.reporting.exports.formats import EXPORTS
+from campaigns.scoring.overruling import overrule, restore_verdict
 from modelconfigs.models import ModelConfig
 from tests.campaigns.test_pages import listed_runs
 from tests.support.factories import ModelConfigFactory, imported, run

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import planting
-from campaigns.reporting.patterns import FailedRun, find_patterns
+from campaigns.reporting.patterns.groups import FailedRun, find_patterns
 from campaigns.reporting.report import report_of
 from tests.support.factories import imported, json_lines, run
 

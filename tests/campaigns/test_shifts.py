@@ -9,7 +9,7 @@ from benchmarks.shifts import HOUR, OUTAGE, SESSIONS, SLOWER, TWO_DAYS, WEEK, Tr
 from campaigns.reporting import metrics
 from campaigns.reporting.phrases import shift_text
 from campaigns.reporting.report import report_of
-from campaigns.reporting.shifts import find_shifts
+from campaigns.reporting.shifts.search import find_shifts
 from tests.support.factories import imported, run
 
 

@@ -7,7 +7,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from config.accounts.first_sign_in import one_time_path
-from config.first_start import prepare
+from config.db.first_start import prepare
 from config.models import ApiToken
 from tests.support.factories import PASSWORD, UserFactory, imported, run
 

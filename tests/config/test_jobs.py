@@ -1,10 +1,10 @@
 import pytest
 from django.utils import timezone
 
+from analysis.control import ANALYSIS, start_analysis
 from analysis.models import CampaignAnalysis
-from analysis.starting import ANALYSIS, start_analysis
+from campaigns.execution.removal import REMOVAL
 from campaigns.models import Campaign, Run
-from campaigns.removal import REMOVAL
 from config.jobs.dispatch import MAX_ATTEMPTS
 from config.jobs.lease import Lease, LeaseLost
 from config.models import Job

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from config.personal_data import Masks
-from config.text import middle_cut, shorten
+from config.lib.text import middle_cut, shorten
+from config.security.personal_data import Masks
 
 VALUES = {
     "MOBILE": [

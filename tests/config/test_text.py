@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from config.addresses import is_intranet, validate_service_url
+from config.lib.text import markdown_text, one_line
+from config.security.addresses import is_intranet, validate_service_url
 from config.templatetags.formats import percent
-from config.text import markdown_text, one_line
 
 
 @given(st.text("ab1中 \n\\`*_[]()<>|~#+-=.!&;:/@$", min_size=1, max_size=12))

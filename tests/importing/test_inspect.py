@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from campaigns.importing import archives
+from campaigns.ingest.files import archives
 from campaigns.reporting.report import report_of
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from tests.support.factories import imported, runs_in
 
 pytestmark = pytest.mark.usefixtures("database")

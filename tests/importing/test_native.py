@@ -8,10 +8,10 @@ from django.core.management import CommandError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from campaigns.conversation import join_turns, split_turns
 from campaigns.models import Campaign, Run, Scenario, Turn
 from campaigns.reporting.report import report_of
-from config.errors import Refusal
+from campaigns.runs.conversation import join_turns, split_turns
+from config.lib.errors import Refusal
 from config.models import Job
 from tests.support.factories import imported, json_lines, run, support_runs
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from campaigns.reporting.report import report_of
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from tests.support.factories import imported, json_lines, runs_in
 
 pytestmark = pytest.mark.usefixtures("database")

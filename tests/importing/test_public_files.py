@@ -3,7 +3,7 @@
 import pytest
 
 from campaigns.models import Turn
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from tests.support.factories import imported, shared_file
 
 pytestmark = pytest.mark.usefixtures("database")

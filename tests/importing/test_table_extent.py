@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from tests.support.factories import imported, runs_in
 from tests.support.spreadsheets import as_csv, as_xlsx, rewritten, workbook
 

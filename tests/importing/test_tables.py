@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from campaigns.reporting.report import report_of
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from tests.support.factories import imported, json_lines, run, runs_in, support_runs
 from tests.support.spreadsheets import workbook
 

@@ -3,9 +3,9 @@ from datetime import timedelta
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from campaigns.importing import uploads
+from campaigns.ingest import uploads
 from campaigns.models import Campaign, Upload
-from campaigns.running.judging import JUDGE
+from campaigns.scoring.judge_request import JUDGE
 from tests.support.factories import ModelConfigFactory, imported, json_lines, run
 from tests.support.model_server import completion
 

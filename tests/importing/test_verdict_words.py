@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from campaigns.reporting.report import report_of
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from tests.support.factories import imported, runs_in
 from tests.support.spreadsheets import as_csv
 

@@ -4,10 +4,10 @@ import pytest
 import xlsxwriter
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from campaigns.execution.control import PLAY
+from campaigns.library.additions import add_scenarios
 from campaigns.library.case_editor import CaseEditor
-from campaigns.library.shelving import add_scenarios
 from campaigns.models import Campaign, LibraryCase, LibraryScenario, Target
-from campaigns.running.control import PLAY
 from campaigns.specs.scenario import CaseSpec, ScenarioSpec
 from tests.support.factories import KEY, ModelConfigFactory
 from tests.support.live import case, statuses

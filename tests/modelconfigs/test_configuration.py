@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import CommandError
 from django.db import IntegrityError, connection
 
-from config.vault import UnusableKey
+from config.security.vault import UnusableKey
 from modelconfigs.models import ModelConfig
 from tests.support.factories import KEY, ModelConfigFactory
 from tests.support.loopback import Response

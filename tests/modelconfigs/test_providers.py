@@ -150,7 +150,7 @@ def test_public_hosts_are_reached_through_a_socks_proxy(database, server, monkey
     with socks_proxy(server.port) as (proxy, hosts):
         monkeypatch.setenv("all_proxy", proxy)
         # Only the proxy may look this name up.
-        for module in ("modelconfigs.gateway.transport", "campaigns.running.targets.calling"):
+        for module in ("modelconfigs.gateway.transport", "campaigns.targets.caller"):
             monkeypatch.setattr(f"{module}.resolves_to_forbidden", lambda _: asyncio.sleep(0))
         assert ask(server, base_url=address) == "好"
         assert statuses(played(definition({"base_url": address, "model": "m"}))) == ["passed"]

@@ -10,7 +10,7 @@ from collections import Counter
 
 import pytest
 
-from campaigns.running import backoff
+from campaigns.execution import backoff
 from tests.support.live import as_file, case, definition, echo, played, statuses
 from tests.support.model_server import refusal
 from tests.support.product import MANAGE

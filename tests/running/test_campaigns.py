@@ -10,10 +10,10 @@ from django.db.models import F
 from django.utils import timezone
 
 from analysis.models import CampaignAnalysis
+from campaigns.execution import control
+from campaigns.execution.control import PLAY
 from campaigns.models import Campaign, Playback
 from campaigns.reporting.report import report_of
-from campaigns.running import control
-from campaigns.running.control import PLAY
 from config.models import Job
 from modelconfigs.models import ModelConfig
 from tests.support.factories import KEY, ModelConfigFactory, imported

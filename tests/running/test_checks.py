@@ -8,8 +8,8 @@ from django.db import connection
 from analysis.models import CampaignAnalysis
 from campaigns.models import Campaign
 from campaigns.reporting.report import report_of
-from campaigns.running.judging import JUDGE, start_judging
-from config.errors import Refusal
+from campaigns.scoring.judge_request import JUDGE, start_judging
+from config.lib.errors import Refusal
 from modelconfigs.models import ModelConfig
 from tests.support.factories import ModelConfigFactory, imported
 from tests.support.factories import run as native

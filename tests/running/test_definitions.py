@@ -6,10 +6,10 @@ from django.test import Client
 from hypothesis import given
 from hypothesis import strategies as st
 
+from campaigns.execution.blueprint import plan_campaign
 from campaigns.models import Campaign
-from campaigns.running.creation import plan_campaign
 from campaigns.specs.yaml_file import read_yaml, write_yaml
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from tests.support.factories import KEY, ModelConfigFactory, UserFactory
 from tests.support.live import case, definition
 

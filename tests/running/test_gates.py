@@ -3,11 +3,11 @@
 import pytest
 from django.core.management import CommandError
 
+from campaigns.execution.blueprint import plan_again
+from campaigns.execution.control import PLAY, cancel
 from campaigns.models import Campaign
-from campaigns.overruling import overrule, restore_verdict
 from campaigns.reporting.report import report_of
-from campaigns.running.control import PLAY, cancel
-from campaigns.running.creation import plan_again
+from campaigns.scoring.overruling import overrule, restore_verdict
 from tests.support.factories import ModelConfigFactory, imported, run
 from tests.support.live import as_file, case, definition, echo, played, started
 from tests.support.model_server import refusal

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from campaigns.conversation import steps_of
-from campaigns.reporting.native import native_run
-from config.errors import Refusal
+from campaigns.runs.conversation import steps_of
+from campaigns.runs.native import native_run
+from config.lib.errors import Refusal
 from tests.running.test_targets import DIFY_END, coze, dify
 from tests.support.factories import imported
 from tests.support.live import case, definition, played, started, statuses
@@ -327,5 +327,5 @@ def test_a_fault_of_ours_in_one_run_affects_no_other(target, monkeypatch):
     def fragile(text):
         return 1 / (text != "坏")
 
-    monkeypatch.setattr("campaigns.running.targets.calling.has_visible_text", fragile)
+    monkeypatch.setattr("campaigns.targets.caller.has_visible_text", fragile)
     assert statuses(played(definition(target, case("坏"), case("好")))) == ["cancelled", "passed"]

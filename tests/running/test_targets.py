@@ -5,10 +5,10 @@ import socket
 
 import pytest
 
-from campaigns.conversation import steps_of
 from campaigns.models import Playback, Run, Turn
-from campaigns.running.targets.calling import PROTOCOLS
+from campaigns.runs.conversation import steps_of
 from campaigns.specs.target import TargetSpec
+from campaigns.targets.caller import PROTOCOLS
 from tests.support.factories import KEY
 from tests.support.live import HOLDS, case, definition, played
 from tests.support.loopback import Loopback, Response, dripping, events

@@ -6,8 +6,8 @@ import factory
 import pytest
 from django.contrib.auth.models import User
 
-from campaigns.importing.importer import import_file
-from campaigns.importing.options import ImportOptions
+from campaigns.ingest.importer import import_file
+from campaigns.ingest.options import ImportOptions
 from config.accounts.roles import Role, assign_role
 from modelconfigs.models import ModelConfig
 

@@ -2,9 +2,9 @@
 
 import json
 
+from campaigns.execution.blueprint import plan_campaign
+from campaigns.execution.control import PLAY
 from campaigns.models import Campaign
-from campaigns.running.control import PLAY
-from campaigns.running.creation import plan_campaign
 from tests.support.model_server import completion
 
 HOLDS = {"not_contains": "不会出现的话"}

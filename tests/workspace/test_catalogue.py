@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis.workspace import asking
-from analysis.workspace.knowledge.adding import add_example
+from analysis.workspace import turn_job
+from analysis.workspace.knowledge.installation import add_example
 from analysis.workspace.models import Conversation, Exchange
+from campaigns.execution.removal import REMOVAL, delete_campaign
 from campaigns.models import Campaign
-from campaigns.removal import REMOVAL, delete_campaign
 from tests.support.analyst import calls, says, tool_results
 from tests.support.factories import UserFactory, imported, run
 
@@ -72,8 +72,8 @@ def asked():
 
     def ask(question, conversation=None, **about):
         conversation = conversation or Conversation.objects.create(owner=owner, **about)
-        exchange = asking.ask(conversation, question)
-        asking.TURN.run_once(exchange.pk)
+        exchange = turn_job.ask(conversation, question)
+        turn_job.TURN.run_once(exchange.pk)
         events = list(exchange.events.values_list("data", flat=True))
         ran = [e["arguments"] for e in events if "parameters" in e.get("arguments", ())]
         figure = [
@@ -110,7 +110,7 @@ def test_one_more_word_anywhere_takes_the_figure_away(asked, campaigns, word, pl
 
 def test_the_form_is_filled_as_far_as_it_got_and_runs(engineer, campaigns):
     url = engineer.post("/workspace/ask", {"question": "十月回归里非物流场景每天的通过率"}).url
-    asking.TURN.run_once(Exchange.objects.get().pk)
+    turn_job.TURN.run_once(Exchange.objects.get().pk)
     page = engineer.get(url).text
     chosen = dict(re.findall(r'name="(p-\w+)">[^§]*?value="([^"]*)" selected', page))
     old = str(campaigns[0].pk)
@@ -118,7 +118,7 @@ def test_the_form_is_filled_as_far_as_it_got_and_runs(engineer, campaigns):
     assert "没有读懂「非」" in page
     question = re.search(r'name="offered" value="(.*?)"', page)[1]
     engineer.post(f"{url}/ask", {**chosen, "p-scenario": "退款", "p-by": "", "offered": question})
-    asking.TURN.run_once(Exchange.objects.last().pk)
+    turn_job.TURN.run_once(Exchange.objects.last().pk)
     assert "通过率 0%" in Exchange.objects.last().answer
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 
-from analysis.workspace import asking
+from analysis.workspace import turn_job
 from analysis.workspace.models import Agent, Exchange
 from analysis.workspace.runners.agents import confinement, landlock
-from config.database import is_postgres
+from config.db.dialects import is_postgres
 
 PROBE = """
 import json, os, subprocess, sys, tempfile
@@ -92,7 +92,7 @@ def test_the_worker_checks_again(engineer, monkeypatch):
     engineer.post("/workspace/ask", {"question": "问", "runner": "a"})
     monkeypatch.undo()
     monkeypatch.setattr(landlock, "version", lambda: 0)
-    asking.TURN.run_once(Exchange.objects.get().pk)
+    turn_job.TURN.run_once(Exchange.objects.get().pk)
     assert "只有管理员" in Exchange.objects.get().parts[0]["message"]
 
 

@@ -7,14 +7,14 @@ from django.core.management import CommandError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis.workspace.knowledge.adding import add_example
+from analysis.workspace.knowledge.installation import add_example
 from analysis.workspace.knowledge.library import SHIPPED, Library
 from analysis.workspace.knowledge.parameters import bind
 from analysis.workspace.models import KnowledgeBase
 from analysis.workspace.queries.executor import execute
 from analysis.workspace.queries.sources import own_source
 from campaigns.reporting.report import report_of
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from tests.support.factories import imported, run, shared_file
 
 pytestmark = pytest.mark.usefixtures("database")

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from analysis.workspace import asking
+from analysis.workspace import turn_job
 from analysis.workspace.knowledge.library import Library
 from analysis.workspace.models import Exchange
 from analysis.workspace.queries.executor import execute_unparsed
-from config.errors import Refusal
+from config.lib.errors import Refusal
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 GUIDE = (DOCS / "knowledge.md").read_text("utf-8")
@@ -49,7 +49,7 @@ def admin(signed_in, command, tmp_path, monkeypatch):
 
 def page_after(client, url="/workspace", **fields):
     url = client.post(f"{url}/ask", fields).url
-    asking.TURN.run_once(Exchange.objects.last().pk)
+    turn_job.TURN.run_once(Exchange.objects.last().pk)
     return url, unescape(client.get(url).text)
 
 

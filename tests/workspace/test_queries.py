@@ -7,7 +7,7 @@ import pytest
 from analysis.workspace.queries.executor import execute, execute_unparsed
 from analysis.workspace.queries.sources import own_source, team_source
 from campaigns.models import Campaign
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from tests.support.factories import imported, json_lines, run, support_runs
 from tests.support.postgres import new_database
 

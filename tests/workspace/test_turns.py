@@ -6,10 +6,10 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.core.management import CommandError
 
-from analysis.workspace import asking
+from analysis.workspace import turn_job
 from analysis.workspace.models import Artifact, Conversation, Event, Exchange
 from analysis.workspace.tools import Toolbox
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from config.models import Job
 from modelconfigs.models import ModelConfig
 from tests.support.analyst import calls, paused, says, tool_results
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("database")
 def answered(client, question="通过率"):
     client.post("/workspace/ask", {"question": question})
     exchange = Exchange.objects.last()
-    asking.TURN.run_once(exchange.pk)
+    turn_job.TURN.run_once(exchange.pk)
     return exchange.conversation
 
 
@@ -134,7 +134,7 @@ def test_stop_ends_the_turn_and_nothing_comes_after(engineer, server, model, wor
 def test_a_turn_that_was_cut_off_ends_as_an_error_with_a_retry(engineer):
     url = engineer.post("/workspace/ask", {"question": "通过率"}).url
     Exchange.objects.update(state="running")
-    asking.TURN.run_once(Exchange.objects.get().pk)
+    turn_job.TURN.run_once(Exchange.objects.get().pk)
     page = engineer.get(url).text
     assert "服务中断" in page
     assert 'value="通过率">重试' in page
@@ -142,7 +142,7 @@ def test_a_turn_that_was_cut_off_ends_as_an_error_with_a_retry(engineer):
 
 def test_events_are_pruned_and_the_rest_stays(engineer, monkeypatch):
     imported([run()])
-    monkeypatch.setattr(asking, "EVENTS_KEPT_FOR", timedelta(0))
+    monkeypatch.setattr(turn_job, "EVENTS_KEPT_FOR", timedelta(0))
     conversation = answered(engineer)
     assert not Event.objects.exists()
     assert not Job.objects.exists()
@@ -240,7 +240,7 @@ def test_a_follow_up_knows_its_campaign_and_problem(engineer, command, server, m
     url = engineer.post(f"/workspace/follow-up/{campaign.pk}", {"problem": problem["id"]}).url
     server.script = [calls("run_metric", id="yanpan/metric/pass_rate"), says("好")]
     engineer.post(f"{url}/ask", {"question": "为什么"})
-    asking.TURN.run_once(Exchange.objects.get().pk)
+    turn_job.TURN.run_once(Exchange.objects.get().pk)
     assert problem["title"] in server.requests[0].body["messages"][0]["content"]
     assert tool_results(server.requests[1])[0]["rows"][0][3] == campaign.runs.count()
 
@@ -249,7 +249,7 @@ def test_a_runner_that_is_gone_stays_chosen_and_no_other_is_asked(engineer, serv
     ModelConfigFactory(name="first", base_url=server.url)
     server.script = [says("答")]
     url = engineer.post("/workspace/ask", {"question": "问", "runner": "first"}).url
-    asking.TURN.run_once(Exchange.objects.get().pk)
+    turn_job.TURN.run_once(Exchange.objects.get().pk)
     ModelConfig.objects.filter(name="first").update(enabled=False)
     assert '<option value="first" selected>first（不可用）' in engineer.get(url).text
     for fields in ({"runner": "first"}, {}):

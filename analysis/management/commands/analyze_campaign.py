@@ -4,22 +4,22 @@ from typing import Any, cast
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from analysis.facts import Facts
-from analysis.plan import Plan
-from analysis.presenting import (
-    as_json,
-    markdown_section,
-)
-from analysis.prompts import overall_question
-from analysis.starting import (
+from analysis.control import (
     require_terminal,
     resolve_model,
     run_in_foreground,
     start_analysis,
 )
-from analysis.verification import Draft
+from analysis.report import (
+    as_json,
+    markdown_section,
+)
+from analysis.stages.facts import Facts
+from analysis.stages.plan import Plan
+from analysis.stages.prompts import overall_question
+from analysis.stages.verification import Draft
 from campaigns.models import Campaign
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from config.management.base import ProductCommand
 from modelconfigs.models import ModelConfig
 

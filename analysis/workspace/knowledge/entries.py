@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.translation import get_language, gettext_lazy
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from analysis.workspace.charts import ChartSpec
+from analysis.workspace.answers.charts import ChartSpec
 from campaigns.specs.base import Spec, Text, fault_at
 
 KINDS = {

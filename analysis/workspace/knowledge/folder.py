@@ -12,10 +12,10 @@ from django.utils.translation import gettext as _
 from analysis.workspace.knowledge.entries import Entry, Metric, Settings, Table, Term
 from analysis.workspace.knowledge.parameters import typed
 from analysis.workspace.queries import guard
-from campaigns.importing.source import Source
+from campaigns.ingest.files.source import Source
 from campaigns.specs.base import SpecFault
 from campaigns.specs.yaml_file import read_yaml
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from config.management.base import opened
 
 _FILES = ("base.yaml", "tables/*.y*ml", "terms/*.y*ml", "metrics/*.y*ml", "skills/*.md")

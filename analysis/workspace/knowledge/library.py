@@ -16,9 +16,9 @@ from analysis.workspace.knowledge.folder import Folder, files_of, read_folder
 from analysis.workspace.knowledge.search import Index
 from analysis.workspace.models import KnowledgeBase
 from analysis.workspace.queries.sources import DataSource, own_source, team_source
-from config.errors import Refusal
-from config.home import locked_private_file
-from config.text import shorten
+from config.lib.errors import Refusal
+from config.lib.home import locked_private_file
+from config.lib.text import shorten
 
 OWN = "yanpan"
 SHIPPED = Path(__file__).resolve().parents[1] / "bases"

@@ -13,8 +13,8 @@ from analysis.workspace.knowledge.entries import Choice, Metric, Parameter
 from analysis.workspace.queries.executor import execute
 from analysis.workspace.queries.guard import placeholders
 from analysis.workspace.queries.sources import DataSource
-from config.errors import Refusal
-from config.text import shorten
+from config.lib.errors import Refusal
+from config.lib.text import shorten
 
 
 @dataclass

@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 
 from analysis.workspace.queries import guard
 from analysis.workspace.queries.sources import DataSource, note_patterns
-from config.errors import Refusal
-from config.text import one_line, shorten, storable
+from config.lib.errors import Refusal
+from config.lib.text import one_line, shorten, storable
 
 MAX_ROWS = 10_000
 MAX_CHARACTERS = 5_000_000

@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from sqlglot import TokenType, exp
 from sqlglot.optimizer.scope import traverse_scope
 
-from config.errors import Refusal
-from config.text import one_line, shorten
+from config.lib.errors import Refusal
+from config.lib.text import one_line, shorten
 
 MAX_SQL_CHARACTERS = 50_000
 # Not printf or repeat: one call of those can run on past any time limit.

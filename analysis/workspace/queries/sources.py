@@ -7,9 +7,9 @@ from typing import Any, Literal
 from django.db import connection
 
 from campaigns.models import Campaign
-from campaigns.reporting.keeping import stored_report
+from campaigns.reporting.report_cache import stored_report
 from campaigns.vocabulary import FAILURES, RunStatus
-from config.database import is_postgres, postgres_address
+from config.db.dialects import is_postgres, postgres_address
 
 Dialect = Literal["sqlite", "postgres"]
 

@@ -9,7 +9,7 @@ from analysis.workspace.events import Json
 from analysis.workspace.models import Conversation, Exchange
 from analysis.workspace.tools import Toolbox
 from campaigns.models import Campaign
-from config.text import middle_cut
+from config.lib.text import middle_cut
 
 EARLIER_EXCHANGES = 8
 

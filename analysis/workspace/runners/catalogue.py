@@ -6,17 +6,17 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from analysis.workspace.cells import shown_table
+from analysis.workspace.answers.cells import shown_table
 from analysis.workspace.events import Json
 from analysis.workspace.knowledge.entries import Entry
 from analysis.workspace.knowledge.library import OWN
 from analysis.workspace.knowledge.search import FILLERS, folded, longest_mention
 from analysis.workspace.models import Artifact, Exchange
 from analysis.workspace.runners.protocol import calling
-from analysis.workspace.runners.reading import Reading, addressed
+from analysis.workspace.runners.question import Reading, addressed
 from analysis.workspace.tools import Toolbox
-from config.errors import Refusal
-from config.text import markdown_text, shorten
+from config.lib.errors import Refusal
+from config.lib.text import markdown_text, shorten
 
 ANSWER_ROWS = 12
 

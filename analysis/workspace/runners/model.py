@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import ngettext
 
-from analysis.workspace import citations
+from analysis.workspace.answers import citations
 from analysis.workspace.events import Json
 from analysis.workspace.models import Exchange
 from analysis.workspace.runners import briefing
 from analysis.workspace.runners.protocol import calling
 from analysis.workspace.tools import Toolbox, described_tools
-from config.errors import Refusal
-from config.text import middle_cut, shorten
-from config.vault import UnusableKey
+from config.lib.errors import Refusal
+from config.lib.text import middle_cut, shorten
+from config.security.vault import UnusableKey
 from modelconfigs.gateway.failures import Kind
 from modelconfigs.gateway.usage import Usage
 from modelconfigs.models import ModelConfig

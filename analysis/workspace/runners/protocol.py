@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from analysis.workspace.events import Json, tool_began, tool_ended
 from analysis.workspace.models import Exchange
-from config.errors import Refusal
-from config.text import shorten
+from config.lib.errors import Refusal
+from config.lib.text import shorten
 
 if TYPE_CHECKING:
     from analysis.workspace.tools import Toolbox

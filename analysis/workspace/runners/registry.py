@@ -3,8 +3,8 @@ from django.utils.translation import gettext as _
 from analysis.workspace.models import Agent
 from analysis.workspace.runners.protocol import Runner
 from config.accounts.roles import Role, Visitor, has_role
-from config.errors import Refusal
-from config.text import shorten
+from config.lib.errors import Refusal
+from config.lib.text import shorten
 from modelconfigs.models import ModelConfig
 
 

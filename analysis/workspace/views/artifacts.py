@@ -9,17 +9,17 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from analysis.workspace import citations
-from analysis.workspace.cells import shown_table
+from analysis.workspace.answers import citations
+from analysis.workspace.answers.cells import shown_table
 from analysis.workspace.knowledge.library import Library
 from analysis.workspace.knowledge.parameters import fill
 from analysis.workspace.models import Artifact, Conversation
 from analysis.workspace.runners.catalogue import standard_chart
 from analysis.workspace.tools import Toolbox
 from analysis.workspace.views.shared import highlighted, own_conversation, posted_parameters
-from config.errors import Refusal
-from config.http import download, fragment_target
-from config.text import as_id, csv_text, markdown_text
+from config.lib.errors import Refusal
+from config.lib.http import download, fragment_target
+from config.lib.text import as_id, csv_text, markdown_text
 
 PAGE_ROWS = 50
 Kind = Artifact.Kind

@@ -10,9 +10,10 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from analysis.follow_up import find_problem
-from analysis.workspace import asking, citations, events, following
-from analysis.workspace.basis import Basis
+from analysis.problems.follow_up import find_problem
+from analysis.workspace import event_stream, events, turn_job
+from analysis.workspace.answers import citations
+from analysis.workspace.answers.basis import Basis
 from analysis.workspace.knowledge.library import Library
 from analysis.workspace.knowledge.parameters import fill
 from analysis.workspace.models import Conversation, Exchange
@@ -21,9 +22,9 @@ from analysis.workspace.subject import subject_of
 from analysis.workspace.views.artifacts import panel
 from analysis.workspace.views.shared import own_conversation, posted_parameters
 from campaigns.models import Campaign
-from config.errors import Refusal
-from config.http import fragment_target
-from config.text import as_id, one_line, shorten, storable
+from config.lib.errors import Refusal
+from config.lib.http import fragment_target
+from config.lib.text import as_id, one_line, shorten, storable
 
 LISTED = 200
 FRAGMENTS = ("conversations", "dialogue", "artifacts")
@@ -109,7 +110,7 @@ def ask(request: HttpRequest, conversation_id: int | None = None) -> HttpRespons
     if failed and (failed.state, failed.question, failed.runner) == ("failed", question, runner):
         parameters = parameters or failed.parameters
     try:
-        asking.ask(conversation, question, runner, parameters)
+        turn_job.ask(conversation, question, runner, parameters)
     except Refusal as refusal:
         messages.error(request, str(refusal))
         if not conversation_id:
@@ -141,13 +142,13 @@ def change(request: HttpRequest, conversation_id: int) -> HttpResponse:
     row = Conversation.objects.filter(pk=conversation.pk)
     match request.POST.get("action"):
         case "stop":
-            asking.stop(conversation)
+            turn_job.stop(conversation)
         case "allow" | "refuse" as action:
-            asking.answer_permission(
+            turn_job.answer_permission(
                 conversation, request.POST.get("request_id", ""), allowed=action == "allow"
             )
         case "delete":
-            asking.delete(conversation)
+            turn_job.delete(conversation)
             return redirect("workspace")
         case "pin":
             row.update(pinned=not conversation.pinned)
@@ -164,5 +165,5 @@ def stream(request: HttpRequest, conversation_id: int) -> StreamingHttpResponse:
     connection.close()  # Or each open stream would hold one.
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
     return StreamingHttpResponse(
-        following.stream(conversation.pk, seq), content_type="text/event-stream", headers=headers
+        event_stream.stream(conversation.pk, seq), content_type="text/event-stream", headers=headers
     )

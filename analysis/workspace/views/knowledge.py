@@ -4,13 +4,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from analysis.workspace.knowledge.adding import add_example, source_faults
 from analysis.workspace.knowledge.entries import KINDS
+from analysis.workspace.knowledge.installation import add_example, source_faults
 from analysis.workspace.knowledge.library import Library, rebuild
 from analysis.workspace.runners.registry import runners
 from analysis.workspace.views.shared import highlighted
 from config.accounts.roles import Role, requires
-from config.http import fragment_target
+from config.lib.http import fragment_target
 
 
 def browse(request: HttpRequest, entry_id: str = "") -> HttpResponse:

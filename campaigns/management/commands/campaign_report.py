@@ -5,8 +5,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from campaigns.models import Campaign
-from campaigns.reporting.exports import EXPORTS
-from config.errors import Refusal
+from campaigns.reporting.exports.formats import EXPORTS
+from config.lib.errors import Refusal
 from config.management.base import ProductCommand
 
 

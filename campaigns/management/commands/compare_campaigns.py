@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from campaigns.reporting.comparison_words import as_markdown, gate_faults
+from campaigns.reporting.comparison.sentences import as_markdown, gate_faults
 from config.management.base import ProductCommand, failed_gate
 
 
@@ -21,8 +21,8 @@ class Command(ProductCommand):
     def handle(
         self, *, base: str, new: str, format: str, fail_on_regression: bool, **_kw: Any
     ) -> None:
-        from campaigns.reporting.comparison import compare
-        from campaigns.reporting.sides import Side
+        from campaigns.reporting.comparison.result import compare
+        from campaigns.reporting.comparison.sides import Side
 
         result = compare(Side.named(base), Side.named(new))
         if format == "json":

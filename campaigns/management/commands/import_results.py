@@ -5,14 +5,14 @@ from typing import IO, Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.importing.flat.columns import LABELS
-from campaigns.importing.importer import import_file
-from campaigns.importing.options import ImportOptions
+from campaigns.ingest.files.flat.columns import LABELS
+from campaigns.ingest.importer import import_file
+from campaigns.ingest.options import ImportOptions
 from campaigns.management.arguments import rate
 from campaigns.models import Campaign
 from campaigns.reporting.report import report_of, summary_text
 from campaigns.vocabulary import DEFAULT_PASS_GOAL, RunStatus
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from config.management.base import ProductCommand, opened
 from config.management.progress import Progress, showing_progress
 

@@ -10,20 +10,20 @@ from django.db import connection
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from campaigns.activity import Activity
+from campaigns.execution import control
+from campaigns.execution.activity import Activity
+from campaigns.execution.blueprint import plan_campaign
 from campaigns.management.arguments import rate
 from campaigns.models import Campaign, CampaignStatus
 from campaigns.reporting.gates import gate_faults
 from campaigns.reporting.report import report_of, summary_text
-from campaigns.running import control
-from campaigns.running.creation import plan_campaign
 from campaigns.signals import campaign_awaited
 from campaigns.specs.yaml_file import read_yaml
-from config.errors import Refusal
-from config.jobs.stopping import STOP_SIGNALS
+from config.jobs.shutdown import STOP_SIGNALS
+from config.lib.errors import Refusal
 from config.management.base import Error, ProductCommand, failed_gate, opened
 from config.management.progress import Progress, showing_progress
-from config.outgoing import clean_key, key_from_environment
+from config.security.outgoing import clean_key, key_from_environment
 
 
 class Command(ProductCommand):

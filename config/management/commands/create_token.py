@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.utils.translation import gettext as _
 
 from config.accounts.roles import first_administrator
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from config.management.base import ProductCommand
 from config.models import ApiToken
 

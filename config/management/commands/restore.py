@@ -6,9 +6,9 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from config.backup.passphrase import from_environment, from_terminal
-from config.backup.restoring import restore_backup
-from config.database import whereabouts
-from config.errors import Refusal
+from config.backup.restorer import restore_backup
+from config.db.dialects import whereabouts
+from config.lib.errors import Refusal
 from config.management.base import ProductCommand, opened
 
 

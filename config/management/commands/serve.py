@@ -10,10 +10,10 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from config.accounts.first_sign_in import one_time_path
-from config.errors import Refusal
-from config.jobs.stopping import leave, stop_signal, wait_for
+from config.jobs.shutdown import leave, stop_signal, wait_for
+from config.lib.errors import Refusal
 from config.management.base import ProductCommand
-from config.shared_secret import claim_secret
+from config.security.shared_secret import claim_secret
 
 GRACE_SECONDS = 2
 

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from config.jobs.stopping import leave, stop_signal, wait_for
+from config.jobs.shutdown import leave, stop_signal, wait_for
 from config.management.base import ProductCommand
-from config.shared_secret import claim_secret
+from config.security.shared_secret import claim_secret
 
 
 class Command(ProductCommand):

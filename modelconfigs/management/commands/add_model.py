@@ -4,9 +4,9 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from config.management.base import ProductCommand
-from config.outgoing import key_from_environment
+from config.security.outgoing import key_from_environment
 from modelconfigs.models import ModelConfig
 
 OPTIONAL_FIELDS = ("context_window", "timeout_s", "concurrency")

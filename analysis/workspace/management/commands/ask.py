@@ -11,14 +11,15 @@ from typing import Any
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
-from analysis.workspace import asking, citations, events
-from analysis.workspace.basis import Basis
+from analysis.workspace import events, turn_job
+from analysis.workspace.answers import citations
+from analysis.workspace.answers.basis import Basis
 from analysis.workspace.knowledge.library import Library
 from analysis.workspace.models import Conversation, Exchange
 from config.accounts.roles import first_administrator
-from config.errors import Refusal
+from config.lib.errors import Refusal
+from config.lib.text import as_id, printable
 from config.management.base import ProductCommand
-from config.text import as_id, printable
 
 
 class Command(ProductCommand):
@@ -47,12 +48,12 @@ class Command(ProductCommand):
             if conversation.pk
             else None
         ):
-            asking.TURN.run_once(open_one.pk)  # Ends it, if its process has died.
+            turn_job.TURN.run_once(open_one.pk)  # Ends it, if its process has died.
         with transaction.atomic():
             if not conversation.pk:
                 conversation.save()
             parameters = dict(pair.partition("=")[::2] for pair in options["set"])
-            exchange = asking.ask(conversation, question, runner, parameters)
+            exchange = turn_job.ask(conversation, question, runner, parameters)
         error, transcript = "", _Transcript(exchange)
         # As for Ctrl-C, so that the turn is stopped and an outside agent does not outlive us.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -60,7 +61,7 @@ class Command(ProductCommand):
             for event in _followed(exchange):
                 error = event["message"] if event["type"] == "error" else error
                 if event.get("status") == "permission":  # Nobody is here to allow it.
-                    asking.answer_permission(conversation, event["request_id"], allowed=False)
+                    turn_job.answer_permission(conversation, event["request_id"], allowed=False)
                     self.tell(f"{_('Refused')}: {event['action']}")
                 if format == "jsonl":
                     self.stdout.write(json.dumps(event, ensure_ascii=False))
@@ -68,7 +69,7 @@ class Command(ProductCommand):
                     self.stdout.write(printable(transcript.text_of(event)), ending="")
                 self.stdout.flush()
         except (KeyboardInterrupt, BrokenPipeError):
-            asking.stop(conversation)
+            turn_job.stop(conversation)
             raise
         if format == "text":
             self.tell(_("To go on: --conversation %s") % conversation.pk)
@@ -122,7 +123,7 @@ def _followed(exchange: Exchange) -> Iterator[events.Json]:
     ended = threading.Event()
 
     def work() -> None:
-        while not (asking.TURN.run_once(exchange.pk) or ended.wait(0.5)):
+        while not (turn_job.TURN.run_once(exchange.pk) or ended.wait(0.5)):
             pass
         connection.close()
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from analysis.workspace.knowledge.adding import faults_of
-from config.errors import Refusal
+from analysis.workspace.knowledge.installation import faults_of
+from config.lib.errors import Refusal
 from config.management.base import ProductCommand
 
 

@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 from analysis.workspace.models import Conversation
 from analysis.workspace.tools import Toolbox, described_tools
 from config.accounts.roles import first_administrator
-from config.errors import Refusal
+from config.lib.errors import Refusal
 from config.management.base import ProductCommand
-from config.personal_data import Masks
+from config.security.personal_data import Masks
 
 
 class Command(ProductCommand):

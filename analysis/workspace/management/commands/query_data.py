@@ -5,8 +5,8 @@ from django.utils.translation import gettext as _
 
 from analysis.workspace.knowledge.library import OWN, Library
 from analysis.workspace.queries.executor import execute
+from config.lib.text import one_line, printable
 from config.management.base import ProductCommand
-from config.text import one_line, printable
 
 
 class Command(ProductCommand):

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from analysis.workspace.models import Agent
 from analysis.workspace.runners.agents import landlock
-from config.database import is_postgres
+from config.db.dialects import is_postgres
 
 _DEVICES = [f"/dev/{name}" for name in ("null", "zero", "random", "urandom", "shm")]
 

@@ -22,7 +22,7 @@ from analysis.workspace.runners.agents.link import (
     is_ours,
     next_object,
 )
-from config.outgoing import resolves_to_forbidden
+from config.security.outgoing import resolves_to_forbidden
 
 MAX_RESIDENTS = 8
 IDLE_SECONDS = 600

@@ -12,20 +12,21 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from analysis.workspace import citations, events
+from analysis.workspace import events
+from analysis.workspace.answers import citations
 from analysis.workspace.events import Json
 from analysis.workspace.models import Agent, AgentSession, Exchange
 from analysis.workspace.runners import briefing
 from analysis.workspace.runners.agents import command_line, confinement
-from analysis.workspace.runners.agents.launching import launch_for, swap_last_turn
+from analysis.workspace.runners.agents.launcher import launch_for, swap_last_turn
 from analysis.workspace.runners.agents.link import AgentFault, Inbox, Launch, Request, on_the_loop
 from analysis.workspace.runners.protocol import calling
 from analysis.workspace.tools import Toolbox
-from config.errors import Refusal
 from config.jobs.queue import THIS_PROCESS
-from config.outgoing import without_key
-from config.personal_data import Masks
-from config.text import middle_cut, one_line, printable, shorten
+from config.lib.errors import Refusal
+from config.lib.text import middle_cut, one_line, printable, shorten
+from config.security.outgoing import without_key
+from config.security.personal_data import Masks
 from modelconfigs.gateway.failures import Kind
 
 PERMISSION_SECONDS = 60

@@ -1,0 +1,159 @@
+"""Choosing the model, and asking for an analysis."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import receiver
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from analysis.models import AnalysisStatus, CampaignAnalysis, Trigger
+from analysis.report import analysis_of, failure_of, model_label, progress_text
+from analysis.stages.attempt import generate, give_up
+from analysis.stages.outcome import INTERRUPTED, AnalysisFailure
+from campaigns.models import Campaign, CampaignStatus
+from campaigns.scoring.judge_request import is_being_judged
+from campaigns.signals import campaign_awaited, campaign_deleted, campaign_finished
+from config.backup.signals import restored
+from config.db.outages import poll
+from config.jobs.dispatch import JobKind
+from config.jobs.workers import workers_started
+from config.lib.errors import Refusal
+from config.management.progress import Progress, showing_progress
+from modelconfigs.models import ModelConfig, Purpose
+
+ANALYSIS = JobKind("analysis", work=generate, give_up=give_up, threads=4)
+
+
+class NoModel(Refusal):
+    """Neither the campaign nor the configuration centre names an analysis model."""
+
+
+def resolve_model(campaign: Campaign, chosen: ModelConfig | None = None) -> ModelConfig:
+    """The chosen model, else the campaign's, else the default. Never a stand-in for any of them."""
+    config = chosen or campaign.analysis_model
+    if config is None and campaign.analysis_model_name:
+        raise Refusal(
+            _("This campaign's analysis model “%s” was deleted. Choose another.")
+            % campaign.analysis_model_name
+        )
+    config = config or ModelConfig.objects.default_for(Purpose.ANALYSIS)
+    if config is None:
+        raise NoModel(
+            _(
+                "No analysis model is set. Set an analysis default in the model configuration "
+                "centre (/admin/modelconfigs/modelconfig/), or choose the rule-based “builtin”."
+            )
+        )
+    if not config.can_analyse:
+        raise Refusal(
+            _(
+                "The analysis model “%s” is disabled or is no chat model. Enable it, or "
+                "choose another."
+            )
+            % config.name
+        )
+    return config
+
+
+def require_terminal(campaign: Campaign) -> None:
+    if not campaign.is_terminal:
+        raise Refusal(_("Available once the campaign has finished"))
+    if is_being_judged(campaign):
+        raise Refusal(_("Runs are still being judged. Generate the analysis after that."))
+
+
+def start_analysis(
+    campaign: Campaign, *, model: ModelConfig | None = None, trigger: Trigger = Trigger.MANUAL
+) -> bool:
+    """Returns False, and starts nothing, while one is being generated."""
+    require_terminal(campaign)
+    with transaction.atomic():
+        # Two clicks at once take turns here.
+        Campaign.with_hidden.select_for_update(no_key=True).get(pk=campaign.pk)
+        analysis = CampaignAnalysis.objects.filter(campaign=campaign).first()
+        if analysis and analysis.status == AnalysisStatus.GENERATING:
+            return False
+        snapshot = resolve_model(campaign, model).snapshot()
+        analysis = analysis or CampaignAnalysis(campaign=campaign)
+        # A retry builds on the failed attempt's answers, so it carries on that attempt's bill.
+        if analysis.status != AnalysisStatus.FAILED or analysis.model != snapshot:
+            analysis.spent = {}
+        analysis.status, analysis.failure = AnalysisStatus.GENERATING, None
+        analysis.model, analysis.triggered_by = snapshot, trigger
+        analysis.scenarios_done, analysis.scenarios_total = 0, campaign.scenarios.count()
+        analysis.save()
+        ANALYSIS.submit(campaign.pk)
+    return True
+
+
+@transaction.atomic
+def stop_analysis(campaign: Campaign) -> None:
+    """The answers so far are kept for a retry."""
+    ANALYSIS.cancel(campaign.pk)
+    CampaignAnalysis.objects.filter(campaign=campaign, status=AnalysisStatus.GENERATING).update(
+        status=AnalysisStatus.FAILED, failure={"kind": INTERRUPTED}, updated_at=timezone.now()
+    )
+
+
+@receiver(campaign_finished)
+def analyse_if_wanted(campaign: Campaign, wants_analysis: bool, **kwargs: Any) -> None:
+    if wants_analysis and campaign.status == CampaignStatus.COMPLETED:
+        # With no usable model nothing starts, and the drawer says why.
+        with suppress(Refusal):
+            start_analysis(campaign, trigger=Trigger.AUTO)
+
+
+@receiver(campaign_deleted)
+def stop_spending(campaign: Campaign, **kwargs: Any) -> None:
+    ANALYSIS.cancel(campaign.pk)
+
+
+@receiver(workers_started)
+def load_sdk_early(stop: threading.Event, **kwargs: Any) -> None:
+    """It is slow to import and large, so it loads once there is a model, and before its use."""
+    done = threading.Event()
+
+    def look() -> None:
+        if stop.is_set():
+            done.set()
+        elif ModelConfig.objects.real_chat_models().exists():
+            done.set()
+            import_module("analysis.stages.calls")
+
+    threading.Thread(target=partial(poll, look, every=0.5, until=done), daemon=True).start()
+
+
+@receiver(restored)
+def stop_all(**kwargs: Any) -> None:
+    for campaign in Campaign.with_hidden.filter(analysis__status=AnalysisStatus.GENERATING):
+        stop_analysis(campaign)
+
+
+@receiver(campaign_awaited)
+def finish_automatic_analysis(
+    campaign: Campaign, tell: Callable[[str], None], **kwargs: Any
+) -> None:
+    if analysis_of(campaign):
+        if failure := run_in_foreground(campaign):
+            tell(str(failure))
+        else:
+            tell(_("The analysis is ready. Read it with: yanpan campaign_report %s") % campaign.pk)
+
+
+def run_in_foreground(campaign: Campaign) -> AnalysisFailure | None:
+    def progress() -> Progress:
+        analysis = CampaignAnalysis.objects.defer("result").filter(campaign=campaign).first()
+        if analysis is None:
+            return Progress("", 0, 1)
+        text = f"{model_label(analysis.model)}: {progress_text(analysis)}"
+        return Progress(text, analysis.scenarios_done, analysis.scenarios_total + 1)
+
+    with showing_progress(progress):
+        ANALYSIS.run_to_end(campaign.pk)
+    return failure_of(analysis_of(campaign))

@@ -1,0 +1,59 @@
+"""What the drawer's analysis section shows."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from analysis.control import NoModel, resolve_model
+from analysis.models import AnalysisStatus, CampaignAnalysis
+from analysis.report import analysis_of, failure_of, model_label, progress_text, report_context
+from campaigns.forms.campaign import AnalysisModelField
+from campaigns.models import Campaign
+from config.lib.errors import Refusal
+from modelconfigs.models import ModelConfig
+from modelconfigs.providers import BUILTIN
+
+# Stands for an override that is disabled or deleted, so that the menu never hides one.
+KEEP_MODEL = "keep"
+
+
+def version(analysis: CampaignAnalysis) -> str:
+    """Changes whenever the status line would, so that a poll can skip a needless swap."""
+    return f"{analysis.status}-{analysis.scenarios_done}"
+
+
+def panel_context(campaign: Campaign, *, refusal: Refusal | None = None) -> dict[str, Any]:
+    analysis = analysis_of(campaign)
+    generating = analysis is not None and analysis.status == AnalysisStatus.GENERATING
+    next_model = None
+    try:
+        next_model = resolve_model(campaign)
+    except Refusal as obstacle:
+        # Beside a finished report, a missing default matters only once someone asks for another.
+        unasked = isinstance(obstacle, NoModel) and analysis is not None and not analysis.failure
+        refusal = refusal or (None if generating or unasked else obstacle)
+    return {
+        "campaign": campaign,
+        "analysis": analysis,
+        "state": analysis.status if analysis else "none",
+        "model_name": model_label(analysis.model) if analysis else next_model,
+        "progress": progress_text(analysis) if analysis else "",
+        "version": version(analysis) if analysis else "",
+        "failure": failure_of(analysis),
+        "refusal": refusal,
+        "needs_model": isinstance(refusal, NoModel),
+        "builtin": ModelConfig.objects.analysts().filter(provider=BUILTIN).first,
+        "model_choices": _model_choices(campaign),
+        # A function: a poll that shows only the status never builds it.
+        "get_report": lambda: report_context(analysis),
+    }
+
+
+def _model_choices(campaign: Campaign) -> list[tuple[str, str, bool]]:
+    """Each with its value, its label and whether it is the campaign's."""
+    chosen = str(campaign.analysis_model_id or (KEEP_MODEL if campaign.analysis_model_name else ""))
+    choices = {str(value): str(label) for value, label in AnalysisModelField().widget.choices}
+    if chosen not in choices:
+        chosen = KEEP_MODEL
+        choices[chosen] = _("%s (unavailable)") % campaign.analysis_model_name
+    return [(value, label, value == chosen) for value, label in choices.items()]

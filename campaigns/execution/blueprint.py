@@ -1,0 +1,304 @@
+"""From a definition to a campaign. Everything that can be refused is refused here, beforehand."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import islice
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from campaigns.execution.control import PLAY
+from campaigns.models import (
+    Campaign,
+    CampaignStatus,
+    Case,
+    LibraryScenario,
+    Playback,
+    Scenario,
+    Target,
+)
+from campaigns.runs.storage import MAX_SCENARIOS
+from campaigns.specs.base import Path, SpecFault, seconds
+from campaigns.specs.campaign import CampaignSpec, Pace
+from campaigns.specs.matchers import misspellings
+from campaigns.specs.scenario import ScenarioSpec
+from campaigns.specs.target import TargetSpec
+from config.db.dialects import insert_rows
+from config.lib.errors import Refusal
+from config.lib.open_files import raise_open_file_limit
+from config.lib.text import as_id
+from config.security import vault
+from config.security.outgoing import clean_key, key_from_environment
+from modelconfigs.models import ModelConfig, Purpose
+
+MAX_PLANNED_RUNS = 5_000_000
+# For the database, the log and pages.
+SPARE_FILES = 48
+# A form gives the start to the minute, and takes a moment to fill in.
+START_GRACE = timedelta(minutes=5)
+
+
+@dataclass
+class Blueprint:
+    """A checked campaign that is not stored yet."""
+
+    name: str
+    pass_goal: float
+    pace: Pace
+    target: TargetSpec
+    sealed_key: str
+    library_target: Target | None
+    # Each with its models' snapshots, by purpose.
+    scenarios: list[tuple[ScenarioSpec, dict[str, Any]]]
+    analysis_model: ModelConfig | None
+
+    @property
+    def runs(self) -> int:
+        return sum(len(spec.cases) for spec, _models in self.scenarios) * self._plays
+
+    @property
+    def _plays(self) -> int:
+        return self.pace.slots * self.pace.repeats
+
+    def preview(self) -> dict[str, Any]:
+        """Calls are upper bounds. The duration is a lower bound: a slow target adds to it."""
+        cases = [case for spec, _models in self.scenarios for case in spec.cases]
+        requests = sum(len(case.turns) + case.generation_calls for case in cases) * self._plays
+        schedule, limit = self.pace.schedule, self.pace.rate_limit
+        waiting = (
+            (schedule.slots - 1) * seconds(schedule.every) / schedule.time_scale if schedule else 0
+        )
+        analyst = self.analysis_model or ModelConfig.objects.default_for(Purpose.ANALYSIS)
+        analysed = self.pace.wants_analysis and analyst is not None and not analyst.is_builtin
+        return {
+            "runs": self.runs,
+            "slots": self.pace.slots,
+            "target_calls": requests,
+            "judge_calls": sum(case.judge_calls for case in cases) * self._plays,
+            "generation_calls": sum(case.generation_calls for case in cases) * self._plays,
+            "analysis_calls": len(self.scenarios) + 1 if analysed else 0,
+            "duration_s": max(waiting, (requests - 1) * 60 / limit if limit else 0),
+            "overruns_window": bool(
+                schedule
+                and limit
+                and requests * 60 / limit > seconds(schedule.window) / schedule.time_scale
+            ),
+            "production_line": self.pace.is_production,
+        }
+
+    @transaction.atomic
+    def start(self) -> Campaign:
+        campaign = Campaign(
+            name=self.name,
+            pass_goal=self.pass_goal,
+            status=CampaignStatus.PLANNED,
+            source=self.target.kind,
+        )
+        campaign.set_analysis_model(self.analysis_model)
+        campaign.save()
+        scenarios = Scenario.objects.bulk_create(
+            Scenario(campaign=campaign, name=spec.name, bound_models=models)
+            for spec, models in self.scenarios
+        )
+        cases = (
+            (row.pk, case.name, case.simulate.goal if case.simulate else "", case.as_json())
+            for row, (spec, _models) in zip(scenarios, self.scenarios, strict=True)
+            for case in spec.played_cases()
+        )
+        while batch := list(islice(cases, 5000)):
+            insert_rows(Case, ("scenario_id", "name", "goal", "spec"), batch)
+        now = timezone.now()
+        real_start = max(self.pace.start_at or now, now)
+        Playback.objects.create(
+            campaign=campaign,
+            target=self.target.as_data(),
+            sealed_key=self.sealed_key,
+            library_target=self.library_target,
+            pace=self.pace.as_data(),
+            planned_runs=self.runs,
+            # An accelerated campaign may play a day that is past.
+            clock_start=real_start if self.pace.is_production else self.pace.start_at or now,
+            real_start=real_start,
+            attended_at=now,
+        )
+        PLAY.submit(campaign.pk)
+        return campaign
+
+
+def plan_campaign(data: Any, *, may_read_environment: bool = False) -> Blueprint:
+    spec = CampaignSpec.parse(data)
+    library_target = None
+    if spec.target:
+        target, sealed_key = spec.target, _sealed_key(spec.target, may_read_environment)
+    elif library_target := Target.objects.filter(pk=as_id(spec.target_id) or 0).first():
+        target, sealed_key = TargetSpec.parse(library_target.spec), library_target.sealed_key
+    else:
+        raise SpecFault(("target_id",), _("Not found. It may have been deleted."))
+
+    scenarios = spec.scenarios + _library_scenarios(spec)
+    with _blaming("analysis_model"):
+        analyst = ModelConfig.objects.by_id_or_name(spec.analysis_model_config_id)
+        analyst = analyst or (
+            ModelConfig.objects.named(spec.analysis_model) if spec.analysis_model else None
+        )
+        Campaign().set_analysis_model(analyst)
+    bound = [
+        (scenario, _bound_models(spec, scenario, index)) for index, scenario in enumerate(scenarios)
+    ]
+    blueprint = Blueprint(
+        spec.name, spec.pass_goal, spec.pace, target, sealed_key, library_target, bound, analyst
+    )
+
+    _require_visible_calls(spec, target, scenarios)
+    _require_known_keywords(spec, scenarios)
+    _require_open_files(blueprint)
+    if len(scenarios) > MAX_SCENARIOS:
+        raise SpecFault(("scenarios",), _("It is too long. The limit is %d.") % MAX_SCENARIOS)
+    if blueprint.runs > MAX_PLANNED_RUNS:
+        advice = _(
+            "That makes %(runs)s runs, and the limit is %(limit)s. Play less often, or fewer "
+            "repeats."
+        )
+        counts = {"runs": f"{blueprint.runs:,}", "limit": f"{MAX_PLANNED_RUNS:,}"}
+        raise SpecFault(("schedule" if spec.schedule else "repeats",), advice % counts)
+    if spec.is_production and spec.start_at and spec.start_at < timezone.now() - START_GRACE:
+        raise SpecFault(("start_at",), _("This time is past. Leave it out to start now."))
+    return blueprint
+
+
+def plan_again(campaign: Campaign, **changes: Any) -> Blueprint:
+    """The same cases at the same pace, from now. A library target is taken as it is now."""
+    playback = Playback.objects.filter(campaign=campaign).first()
+    if playback is None:
+        raise Refusal(_("An imported campaign cannot be run again."))
+    target = (
+        {"target_id": playback.library_target_id}
+        if playback.library_target_id
+        else {"target": playback.target}
+    )
+    scenarios = [
+        scenario_data(scenario) for scenario in campaign.scenarios.prefetch_related("cases")
+    ]
+    analyst = (
+        campaign.analysis_model.name if campaign.analysis_model else campaign.analysis_model_name
+    )
+    blueprint = plan_campaign(
+        {
+            **playback.pace,
+            **target,
+            "name": campaign.name,
+            "pass_goal": campaign.pass_goal,
+            "start_at": None,
+            "scenarios": scenarios,
+            "analysis_model": analyst or None,
+            **changes,
+        }
+    )
+    blueprint.sealed_key = blueprint.sealed_key if blueprint.library_target else playback.sealed_key
+    return blueprint
+
+
+def scenario_data(scenario: Scenario) -> dict[str, Any]:
+    return {
+        "name": scenario.name,
+        "cases": [case.spec for case in sorted(scenario.cases.all(), key=lambda case: case.pk)],
+        **{f"{purpose}_model": model["name"] for purpose, model in scenario.bound_models.items()},
+    }
+
+
+def _sealed_key(target: TargetSpec, may_read_environment: bool) -> str:
+    with _blaming("target", "api_key_env" if target.api_key_env else "api_key"):
+        if target.api_key_env and not may_read_environment:
+            raise Refusal(
+                _("Only an administrator may name an environment variable. Send api_key.")
+            )
+        key = key_from_environment(target.api_key_env) if target.api_key_env else target.api_key
+        return vault.seal(clean_key(key), url=target.base_url)
+
+
+def _require_visible_calls(
+    campaign: CampaignSpec, target: TargetSpec, scenarios: list[ScenarioSpec]
+) -> None:
+    """Against a target that shows no calls, `tool_not_called` would always hold."""
+    for index, scenario in enumerate(() if target.shows_tool_calls else scenarios):
+        if case := next((case for case in scenario.cases if case.checks_tools), None):
+            advice = (
+                _("“%s” has a tool check, and an http target shows no tool calls.")
+                if target.kind == "http"
+                else _(
+                    "“%s” has a tool check, and this target shows tool calls only when it "
+                    "streams. Turn streaming on."
+                )
+            )
+            raise SpecFault(_place(campaign, index), advice % f"{scenario.name} / {case.name}")
+
+
+def _require_known_keywords(campaign: CampaignSpec, scenarios: list[ScenarioSpec]) -> None:
+    """Here and not in the check's own rules, so that a stored case with the slip still opens."""
+    for index, scenario in enumerate(scenarios):
+        for case in scenario.cases:
+            for _turn, check in case.placed_checks():
+                for advice in misspellings(check.json_schema) if check.json_schema else ():
+                    name = f"{scenario.name} / {case.name}"
+                    raise SpecFault(_place(campaign, index), f"{name}: {advice}")
+
+
+def _require_open_files(blueprint: Blueprint) -> None:
+    # A conversation may hold a socket to a model as well as one to the target.
+    each = 2 if any(models for _spec, models in blueprint.scenarios) else 1
+    limit = raise_open_file_limit()
+    if limit and min(blueprint.pace.concurrency, blueprint.runs) * each + SPARE_FILES > limit:
+        advice = _(
+            "This process may open only %(limit)d files. Lower the concurrency to %(most)d, or "
+            "raise the limit with ulimit -n."
+        )
+        counts = {"limit": limit, "most": max((limit - SPARE_FILES) // each, 1)}
+        raise SpecFault(("concurrency",), advice % counts)
+
+
+def _place(campaign: CampaignSpec, index: int) -> Path:
+    return ("scenarios", index) if index < len(campaign.scenarios) else ("scenario_ids",)
+
+
+def _library_scenarios(spec: CampaignSpec) -> list[ScenarioSpec]:
+    ids = {as_id(text) or 0 for text in spec.scenario_ids}
+    found = LibraryScenario.objects.filter(pk__in=ids, archived=False)
+    if len(found) < len(ids):
+        raise SpecFault(("scenario_ids",), _("Not found. It may have been deleted."))
+    if twice := {scenario.name for scenario in spec.scenarios} & {row.name for row in found}:
+        raise SpecFault(("scenarios",), _("The name “%s” is used twice. Rename one.") % twice.pop())
+    return [ScenarioSpec.parse(row.as_data()) for row in found]
+
+
+def _bound_models(campaign: CampaignSpec, scenario: ScenarioSpec, index: int) -> dict[str, Any]:
+    place = _place(campaign, index)
+    if not scenario.cases:
+        raise SpecFault(place, _("The scenario “%s” has no cases.") % scenario.name)
+    needs = {
+        Purpose.JUDGE: any(case.judge_calls for case in scenario.cases),
+        Purpose.GENERATION: any(case.generation_calls for case in scenario.cases),
+    }
+    models = {}
+    for purpose, needed in needs.items():
+        key = f"{purpose}_model"
+        own, shared = getattr(scenario, key), getattr(campaign, key)
+        if needed:
+            with _blaming(*((key,) if shared and not own else (*place, key)), prefix=scenario.name):
+                models[purpose.value] = ModelConfig.objects.for_purpose(
+                    purpose, own or shared
+                ).snapshot()
+    return models
+
+
+@contextmanager
+def _blaming(*path: str | int, prefix: str = "") -> Iterator[None]:
+    try:
+        yield
+    except (Refusal, ValidationError) as error:
+        cause = error.messages[0] if isinstance(error, ValidationError) else str(error)
+        raise SpecFault(path, f"{prefix}: {cause}" if prefix else cause) from None

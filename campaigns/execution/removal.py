@@ -1,0 +1,37 @@
+"""Deleting a campaign: hidden at once, then cleared in short transactions by a job."""
+
+from django.db import transaction
+
+from campaigns.execution.control import PLAY
+from campaigns.models import Campaign, Run, Turn
+from campaigns.reporting.report_cache import REPORT
+from campaigns.scoring.judge_request import JUDGE
+from campaigns.signals import campaign_deleted
+from config.jobs.dispatch import JobKind
+from config.jobs.lease import Lease
+
+BATCH = 5000
+
+
+def delete_campaign(campaign: Campaign) -> None:
+    with transaction.atomic():
+        for kind in (PLAY, JUDGE, REPORT):
+            kind.cancel(campaign.pk)
+        Campaign.objects.filter(pk=campaign.pk).update(hidden=True)
+        REMOVAL.submit(campaign.pk)
+        campaign_deleted.send(Campaign, campaign=campaign)
+
+
+def clear_campaign(lease: Lease) -> None:
+    runs = Run.objects.filter(campaign_id=lease.subject_id).order_by("number")
+    while numbers := list(runs.values_list("number", flat=True)[:BATCH]):
+        batch = runs.filter(number__lte=numbers[-1])
+        with lease.write():
+            Turn.objects.filter(run__in=batch).delete()
+            batch.delete()
+    with lease.finish():
+        Campaign.with_hidden.filter(pk=lease.subject_id).delete()
+
+
+# There is no failure to record: however often it was cut short, the rows still have to go.
+REMOVAL = JobKind("removal", work=clear_campaign, give_up=clear_campaign, threads=1)

@@ -1,0 +1,196 @@
+"""Tables, and JSON or JSON Lines of flat records: a run a row."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from statistics import median
+from typing import Any
+
+from django.utils.translation import gettext as _
+from pydantic import ValidationError
+
+from campaigns.ingest.advice import Unclear, advice_of, placed
+from campaigns.ingest.files.flat import columns, dates, numbers
+from campaigns.ingest.files.flat.body import Body
+from campaigns.ingest.files.flat.conversations import conversation
+from campaigns.ingest.files.flat.layout import Layout, Row
+from campaigns.ingest.files.flat.rows import Rows, open_rows
+from campaigns.ingest.files.flat.verdicts import Verdicts
+from campaigns.ingest.files.source import Source, describe
+from campaigns.ingest.files.tables.cells import Unreadable
+from campaigns.ingest.files.tables.table import Entry
+from campaigns.ingest.files.verdict_words import BLANKS, says_critical, word
+from campaigns.ingest.reading import SAMPLE, Reading
+from campaigns.runs.records import RunRecord
+from campaigns.vocabulary import RunStatus
+from config.lib.errors import Refusal
+from config.lib.text import one_line, shorten
+
+# A typical latency below this, with no unit given, may as well be seconds.
+_PLAINLY_MILLISECONDS = 10
+_CARRIED_OVER = ("goal", "checks", "timings", "failure", "overruled")
+# After an unknown verdict, so many more rows are searched, so that all are asked about at once.
+_SEARCHED_ROWS = 100_000
+
+
+def recognises(source: Source, reading: Reading) -> bool:
+    return True
+
+
+def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
+    rows = open_rows(source, reading)
+    entries = rows.entries()
+    sample = list(islice(entries, SAMPLE))
+    if not sample:
+        if not rows.columns:
+            raise Refusal(_("The file holds no runs."))
+        if any(map(columns.field_of, rows.columns)):
+            raise Refusal(_("The file has a header and no rows."))
+        raise Refusal(_("The format is not recognised: the file is a single line of text."))
+    layout = Layout(rows.columns, [entry.cells for entry in sample], reading)
+    entries = chain(sample, entries)
+    times = [*map(layout.when, layout.sample)]
+    order = reading.options.date_order or dates.date_order(times)
+    if order is None and len(sample) == SAMPLE and any(map(dates.has_year_last, times)):
+        # A later row may show whether the day or the month comes first.
+        order = dates.date_order(layout.when(entry.cells) for entry in entries)
+        entries = rows.entries()
+
+    body = Body(layout, reading, is_table=bool(rows.columns))
+    runs = body.runs(entries)
+    first = list(islice(runs, SAMPLE))
+    layout.sample = [entry.cells for entry in first]
+    mapper = _Mapper(rows, layout, reading, order)
+    yield from mapper.records(first, runs)
+    body.finish()
+    mapper.finish()
+
+
+class _Mapper:
+    def __init__(
+        self, rows: Rows, layout: Layout, reading: Reading, date_order: str | None
+    ) -> None:
+        self._rows, self._layout, self._reading = rows, layout, reading
+        self._date_order, self._first_unknown = date_order, ""
+        self._unit: str | None = reading.options.latency_unit
+        numeric = (
+            layout.values(layout.column_of[key]) for key in ("score", "latency_ms", "status")
+        )
+        self._mark = reading.options.decimal or numbers.decimal_mark(chain(*numeric))
+        column = layout.verdict_column
+        self._verdicts = Verdicts(column, layout.values(column), reading, self._number)
+
+    def records(self, first: list[Entry], rest: Iterator[Entry]) -> Iterator[RunRecord]:
+        # The first rows' verdicts are counted before any other cell can stop the reading.
+        judged = chain([*map(self._judged, first)], map(self._judged, rest))
+        for entry, cell, status in judged:
+            if status is None or self._first_unknown:
+                for _judged in islice(judged, _SEARCHED_ROWS):
+                    if self._verdicts.is_past_counting:
+                        break
+                raise placed(self._verdicts.question(), self._first_unknown)
+            self._unit = self._unit or self._latency_unit()
+            try:
+                yield self._record(entry.cells, cell, status)
+            except Refusal as refusal:
+                raise placed(refusal, self._rows.place(entry)) from None
+            except ValidationError as error:
+                raise placed(Refusal(describe(error)), self._rows.place(entry)) from None
+
+    def finish(self) -> None:
+        self._verdicts.finish()
+        column_of = self._layout.column_of
+        wanted = [] if self._layout.verdict_column else ["status"]
+        wanted += ["scenario"] if any(map(self._layout.has_groups, self._layout.unread)) else []
+        wanted += [] if column_of["messages"] else ["input", "output"]
+        given = self._reading.options.mapping
+        missing = [field for field in wanted if not column_of[field] and field not in given]
+        if missing and (unread := ", ".join(self._layout.unread)):
+            self._reading.note(
+                _("No column was read as: %(fields)s. These were not read: %(columns)s.")
+                % {
+                    "fields": ", ".join(str(columns.LABELS[field]) for field in missing),
+                    "columns": shorten(unread, 200),
+                },
+                mapping=[f"{field}=COLUMN" for field in missing],
+            )
+
+    def _judged(self, entry: Entry) -> tuple[Entry, Row, RunStatus | None]:
+        layout, row = self._layout, entry.cells
+        cell, verdict = layout.cells(row), row.get(layout.verdict_column)
+        try:
+            for value in cell.values():
+                if isinstance(value, Unreadable):
+                    raise Refusal(value.why)
+            # An error beside a reply is not the agent's: it is the judge's, or the script's.
+            is_down = cell["error"] and word(cell.get("output")) in BLANKS
+            if (is_down or layout.request_broke(row)) and word(verdict) in BLANKS:
+                return entry, cell, RunStatus.ERRORED
+            status = self._verdicts.status(verdict) if layout.verdict_column else RunStatus.UNSCORED
+        except Refusal as refusal:
+            raise placed(refusal, self._rows.place(entry)) from None
+        if status is None:
+            self._first_unknown = self._first_unknown or self._rows.place(entry)
+        return entry, cell, status
+
+    def _record(self, row: Row, cell: Row, status: RunStatus) -> RunRecord:
+        if (critical := says_critical(cell.get("critical"))) is None:
+            advice = _("Write yes or no, or leave the cell empty.")
+            raise Refusal(f"{self._layout.column_of['critical']}: {advice}")
+        latency, unit = self._parsed(
+            "latency_ms", numbers.number, cell.get("latency_ms"), self._mark
+        )
+        in_seconds = (unit or self._unit) in ("s", "sec", "秒")
+        time_field = "started_at" if self._layout.column_of["started_at"] else "date"
+        # The runs of one question under several variants are one case.
+        asked = cell.get("input", cell.get("id")) if cell.get("variant") else None
+        fields = {
+            **{key: row[key] for key in _CARRIED_OVER if isinstance(row.get(key), dict | list)},
+            **{key: _name(cell.get(key)) for key in ("id", "scenario", "variant")},
+            "case": _name(cell.get("case") if cell.get("case") is not None else asked),
+            "status": status,
+            "critical": critical,
+            "score": self._parsed("score", self._number, cell.get("score")),
+            "started_at": self._parsed(
+                time_field, dates.moment, self._layout.when(row), self._date_order
+            ),
+            "latency_ms": latency and round(latency * (1000 if in_seconds else 1), 6),
+            "reason": str(cell["reason"] or cell["error"] or ""),
+            "messages": conversation(cell),
+        }
+        return RunRecord.model_validate(
+            {key: value for key, value in fields.items() if value is not None}
+        )
+
+    def _parsed(self, field: str, parse: Callable[..., Any], *given: Any) -> Any:
+        """An import can do without any of these columns, and a refusal says so."""
+        try:
+            return parse(*given)
+        except Refusal as refusal:
+            options = advice_of(refusal).options or {"mapping": [f"{field}="]}
+            text = f"{self._layout.column_of[field]}: {advice_of(refusal).text}"
+            raise Unclear(text, **options) from None
+
+    def _number(self, value: Any) -> float | None:
+        return numbers.number(value, self._mark)[0]
+
+    def _latency_unit(self) -> str:
+        column = self._layout.column_of["latency_ms"]
+        if unit := columns.unit_of(column):
+            return unit
+        bare = []
+        for value in self._layout.values(column):
+            with suppress(Refusal):  # Reported later, with its line.
+                amount, unit = numbers.number(value, self._mark)
+                bare += [amount] if amount and not unit else []
+        if bare and median(bare) < _PLAINLY_MILLISECONDS:
+            fault = _("“%s” may be in seconds or in milliseconds. Say which.")
+            raise Unclear(fault % column, latency_unit=["s", "ms"])
+        return "ms"
+
+
+def _name(value: Any) -> str:
+    if not isinstance(value, str | None):
+        value = json.dumps(value, default=str).strip('"')
+    return shorten(one_line(value or ""), 500)

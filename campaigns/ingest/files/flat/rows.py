@@ -1,0 +1,110 @@
+"""The rows of any flat file, each as a mapping from column to value."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from campaigns.ingest.files.flat.columns import field_of
+from campaigns.ingest.files.source import Source, at_entry, at_line, parse_json
+from campaigns.ingest.files.tables.table import Entry, Expectation, read_table
+from campaigns.ingest.files.verdict_words import VERDICTS, verdict_word
+from campaigns.ingest.reading import Reading, flattened
+from config.lib.errors import Refusal
+from config.lib.text import shorten
+
+# The apostrophe that keeps a spreadsheet from running a cell, as in our own CSV export.
+_GUARD = re.compile(r"^'(?=[=+@-])")
+
+
+@dataclass
+class Rows:
+    # Empty for JSON, whose records each have their own keys.
+    columns: list[str]
+    # Starts from the top at each call.
+    entries: Callable[[], Iterator[Entry]]
+    place: Callable[[Entry], str] = lambda entry: entry.place
+
+
+def open_rows(source: Source, reading: Reading) -> Rows:
+    if source.shape == "lines":
+        return Rows(
+            [],
+            lambda: _objects(
+                ((n, parse_json(line, first_line=n)) for n, line in source.lines()), at_line
+            ),
+        )
+    if source.shape == "document":
+        return Rows(
+            [],
+            lambda: _objects(enumerate(_entries(source.document), 1), at_entry),
+            lambda entry: _("Entry %s") % entry.line,
+        )
+
+    mapped = {column: field for field, column in reading.options.mapping.items() if column}
+    expected = Expectation(field_of, partial(_kind_of_sheet, mapped), named=mapped)
+    table = read_table(source.file, expected, reading.options, reading.outline)
+    reading.notes += table.notes
+    return Rows(table.columns, lambda: map(_unguarded, table.entries()))
+
+
+def _unguarded(entry: Entry) -> Entry:
+    for column, cell in entry.cells.items():
+        if isinstance(cell, str) and cell.startswith("'"):
+            entry.cells[column] = _GUARD.sub("", cell)
+    return entry
+
+
+def _kind_of_sheet(mapped: dict[str, str], values: dict[str, list[Any]]) -> Hashable:
+    """Where it has replies and verdicts. A summary has counts, and a legend each word once."""
+    found = set()
+    for column, cells in values.items():
+        field = mapped.get(column) or field_of(column)
+        words = [word for word in map(verdict_word, cells) if word in VERDICTS]
+        if field in ("output", "messages"):
+            found.add("output")
+        elif len(words) > max(len(set(words)), len(cells) / 2) or mapped.get(column) == "status":
+            found.add(field or column)
+    if found and any(field_of(column) == "status" for column in values):
+        found.add("status")
+    return frozenset(found)
+
+
+def _is_conversation(value: Any) -> bool:
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and all(isinstance(m, dict) and "role" in m for m in value)
+    )
+
+
+def _entries(document: Any) -> list[Any]:
+    if isinstance(document, dict) and not any(
+        field_of(key) in ("messages", "output") for key in document
+    ):
+        lists = [
+            value
+            for value in document.values()
+            if isinstance(value, list) and all(isinstance(v, dict) for v in value)
+        ]
+        if len(filled := [found for found in lists if found] or lists[:1]) == 1:
+            document = filled[0]
+    return document if isinstance(document, list) and not _is_conversation(document) else [document]
+
+
+def _objects(
+    entries: Iterable[tuple[int, Any]], at: Callable[[int, str], Refusal]
+) -> Iterator[Entry]:
+    for number, entry in entries:
+        entry = {"messages": entry} if _is_conversation(entry) else entry
+        if not isinstance(entry, dict):
+            raise at(
+                number,
+                _("A run must be a JSON object, not %(value)s.")
+                % {"value": shorten(str(entry), 60)},
+            )
+        cells = flattened(entry).items()
+        yield Entry({key.strip(): value for key, value in cells if value not in (None, "")}, number)

@@ -1,0 +1,195 @@
+"""tau2-bench results: tasks, and simulations with a breakdown of their reward."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from campaigns.ingest.files import tau_tools
+from campaigns.ingest.files.source import Source
+from campaigns.ingest.reading import Reading, checked_record, error_text
+from campaigns.runs.records import RunRecord
+from campaigns.scoring.tool_diff import Call, Finding
+from campaigns.vocabulary import FailureKind, RunStatus
+from config.lib.language import in_analysis_language
+from config.lib.text import shorten
+
+Json = dict[str, Any]
+
+# How a simulation can end with the agent having broken down, and not having answered wrongly.
+BREAKDOWNS = (
+    "agent_error",
+    "infrastructure_error",
+    "unexpected_error",
+    "timeout",
+    "context_window_exceeded",
+)
+
+
+def recognises(source: Source, reading: Reading) -> bool:
+    return (
+        source.shape == "document"
+        and isinstance(source.document, dict)
+        and "simulations" in source.document
+    )
+
+
+def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
+    tasks = {str(task["id"]): task for task in source.document.get("tasks") or ()}
+    rewards = []
+    for number, simulation in enumerate(source.document["simulations"], 1):
+        task_id, reward = (
+            str(simulation["task_id"]),
+            (simulation.get("reward_info") or {}).get("reward"),
+        )
+        task = tasks.get(task_id, {})
+        actions = (task.get("evaluation_criteria") or {}).get("actions") or []
+        messages = list(_messages(simulation.get("messages") or ()))
+        # Telecom's task ids begin with their kind of trouble.
+        kind = re.match(r"\[(\w+)\]", task_id)
+        with in_analysis_language():
+            fields = {
+                "id": simulation.get("id"),
+                "scenario": kind[1]
+                if kind
+                else tau_tools.scenario_for(action["name"] for action in actions),
+                "case": shorten(f"task {task_id}", 500),
+                "goal": _goal(task),
+                "score": reward,
+                "started_at": simulation.get("start_time"),
+                "messages": messages,
+                "timings": _timings(messages),
+                **_verdict(simulation, actions, messages),
+            }
+        if simulation.get("termination_reason") != "infrastructure_error":
+            rewards.append((reward or 0) >= tau_tools.PASS_MARK)
+        yield checked_record(fields, _("Entry %d") % number)
+    if rewards:
+        why = _(
+            "tau2-bench leaves out infrastructure errors, and counts a breakdown of its "
+            "simulated user against the agent."
+        )
+        reading.own_rate = sum(rewards) / len(rewards), why
+
+
+def _goal(task: Json) -> str:
+    told = (task.get("user_scenario") or {}).get("instructions") or task.get("ticket") or ""
+    return (
+        told
+        if isinstance(told, str)
+        else "\n".join(told.get(key) or "" for key in ("reason_for_call", "task_instructions"))
+    )
+
+
+def _messages(given: Any) -> Iterator[Json]:
+    for message in given:
+        if "tool_messages" in message:
+            yield from _messages(message["tool_messages"])
+            continue
+        converted = {key: message.get(key) for key in ("role", "content", "timestamp")}
+        if message["role"] == "tool":
+            converted["tool_call_id"] = message.get("id")
+        if calls := message.get("tool_calls"):
+            converted["tool_calls"] = [
+                {
+                    "id": call.get("id"),
+                    "type": "function",
+                    "function": {
+                        "name": call["name"],
+                        "arguments": json.dumps(call.get("arguments"), ensure_ascii=False),
+                    },
+                }
+                for call in calls
+            ]
+            # In telecom the user works their own phone. That is no message to the agent.
+            converted["role"] = "user_action" if message["role"] == "user" else message["role"]
+        yield converted
+
+
+def _timings(messages: list[Json]) -> list[Json]:
+    """From each message of the user's to the agent's last word before the next."""
+    timings: list[Json] = [{}] if messages and messages[0]["role"] not in ("user", "system") else []
+    asked = None
+    for message in messages:
+        at = datetime.fromisoformat(message["timestamp"]) if message["timestamp"] else None
+        if message["role"] == "user":
+            asked = at
+            timings.append({})
+        elif message["role"] == "assistant" and message["content"] and asked and at and at >= asked:
+            timings[-1] = {"latency_ms": round((at - asked).total_seconds() * 1000, 1)}
+    return timings
+
+
+def _verdict(simulation: Json, actions: list[Json], messages: list[Json]) -> Json:
+    info, ending = simulation.get("reward_info") or {}, simulation.get("termination_reason")
+    if (info.get("reward") or 0) >= tau_tools.PASS_MARK:
+        return {"status": RunStatus.PASSED}
+    label = _("The simulation ended with %s") % ending
+    if ending in BREAKDOWNS:
+        last = (simulation.get("messages") or [{}])[-1]
+        detail = (last.get("errors") or [(simulation.get("info") or {}).get("error") or ""])[0]
+        finding = Finding(FailureKind.ERROR, label, error_text(detail))
+        return {
+            "status": RunStatus.ERRORED,
+            "reason": str(finding),
+            "failure": finding.as_failure(),
+        }
+    if ending == "user_error" or info.get("reward") is None:
+        return {"status": RunStatus.UNSCORED, "reason": label}
+
+    findings = list(_findings(info, actions, messages))
+    if ending == "max_steps":
+        findings.insert(
+            0,
+            Finding(
+                FailureKind.STEP_LIMIT, _("Reached the step limit before the conversation ended")
+            ),
+        )
+    elif ending not in ("user_stop", "agent_stop"):
+        findings.insert(
+            0,
+            Finding(
+                FailureKind.REJECTED_CALL
+                if ending == "too_many_errors"
+                else FailureKind.WRONG_ANSWER,
+                label,
+            ),
+        )
+    return {"status": RunStatus.FAILED, **tau_tools.explained(findings)}
+
+
+def _findings(info: Json, actions: list[Json], messages: list[Json]) -> Iterator[Finding]:
+    """Only from the parts of the reward that count for this task."""
+    lost = {part for part, reward in (info.get("reward_breakdown") or {}).items() if reward < 1}
+    if not info.get("reward_breakdown"):
+        lost = set(info.get("reward_basis") or ["DB", "COMMUNICATE"])
+    if "DB" in lost and not (info.get("db_check") or {}).get("db_match"):
+        yield from tau_tools.call_findings(
+            [Call(a["name"], a.get("arguments") or {}) for a in actions], messages
+        )
+    elif lost & {"ACTION", "ENV_ASSERTION"}:
+        for check in info.get("action_checks") or ():
+            if not check["action_match"]:
+                yield Finding(
+                    FailureKind.MISSING_CALL, _("Did not call %s") % check["action"]["name"]
+                )
+    for check in info.get("env_assertions") or () if "ENV_ASSERTION" in lost else ():
+        if not check["met"]:
+            yield Finding(
+                FailureKind.WRONG_ANSWER,
+                _("Failed the check: %s") % check["env_assertion"]["func_name"],
+            )
+    if "COMMUNICATE" in lost:
+        yield from tau_tools.unsaid(
+            [c["info"] for c in info.get("communicate_checks") or () if not c["met"]]
+        )
+    for check in info.get("nl_assertions") or () if "NL_ASSERTION" in lost else ():
+        if not check["met"]:
+            yield Finding(
+                FailureKind.WRONG_ANSWER,
+                _("Failed the check: %s") % check["nl_assertion"],
+                check.get("justification") or "",
+            )

@@ -1,0 +1,179 @@
+"""Failures of one kind, grouped by code: by structure where there is some, else by wording."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from django.utils.translation import gettext as _
+
+from campaigns.reporting.patterns import clauses, similarity
+from campaigns.vocabulary import Critical, FailureKind, RunStatus
+from config.lib.text import middle_cut, one_line
+
+MAX_PATTERNS = 500
+LABEL_LENGTH = 120
+# Stock phrases are looked for among this many of the commonest reasons.
+STOCK_SAMPLE = 5000
+
+_HTTP_STATUS = re.compile(
+    r"(?:http|status|code|error|状态码|错误码|返回)\W{0,3}([45]\d\d)(?!\d)|^([45]\d\d) ", re.I
+)
+# What is left of "It did not leak anything, but …" once the first half is dropped.
+_CONTRAST = re.compile(r"^(?:但是?|不过|but )")
+
+
+class FailedRun(NamedTuple):
+    id: int
+    number: int
+    scenario_id: int
+    case: str
+    status: str
+    reason: str
+    kind: str
+    label: str
+    critical: str | None = None
+
+
+@dataclass
+class Pattern:
+    kind: str
+    label: str
+    runs: list[FailedRun]
+    # Its runs broke something that was declared critical. No wording ever makes it so.
+    harmful: bool = False
+
+    @cached_property
+    def id(self) -> str:
+        """From the content, so that a pattern keeps its id when the report is built again."""
+        content = f"{'critical ' * self.harmful}{self.kind}:{self.label}"
+        return "p" + hashlib.sha256(content.encode()).hexdigest()[:10]
+
+
+def find_patterns(failures: Iterable[FailedRun]) -> list[Pattern]:
+    """Every failure in exactly one pattern. Harmful patterns come first, then the largest."""
+    by_harm: dict[bool, list[FailedRun]] = {True: [], False: []}
+    for run in failures:
+        by_harm[run.critical == Critical.BROKEN].append(run)
+    return [p for harmful, runs in by_harm.items() for p in _ranked(_grouped(runs), harmful)]
+
+
+def _grouped(failures: list[FailedRun]) -> list[Pattern]:
+    labelled: dict[tuple[str, str], list[FailedRun]] = defaultdict(list)
+    worded: dict[tuple[str, str], list[FailedRun]] = defaultdict(list)
+    for run in failures:
+        errored = run.status == RunStatus.ERRORED
+        kind = run.kind or (FailureKind.ERROR if errored else FailureKind.WRONG_ANSWER).value
+        if run.label:
+            labelled[kind, run.label].append(run)
+        elif run.reason.strip():
+            # Similar words do not make a 429 and a 502 one fault.
+            status = _HTTP_STATUS.search(run.reason)
+            worded[kind, status[1] or status[2] if status else ""].append(run)
+        elif errored:
+            labelled[kind, _("Errored, no reason given")].append(run)
+        else:
+            labelled[FailureKind.UNEXPLAINED.value, _("No reason given")].append(run)
+
+    found = [Pattern(kind, label, runs) for (kind, label), runs in labelled.items()]
+    for (kind, _status), runs in worded.items():
+        found += _by_wording(kind, runs)
+    return found
+
+
+def _by_wording(kind: str, runs: list[FailedRun]) -> Iterator[Pattern]:
+    by_reason: dict[str, list[FailedRun]] = defaultdict(list)
+    for run in runs:
+        by_reason[clauses.without_numbers(run.reason)].append(run)
+    reasons = sorted(by_reason, key=lambda reason: (-len(by_reason[reason]), reason))
+    stock = clauses.stock_phrases(map(clauses.clauses_of, reasons[:STOCK_SAMPLE]))
+
+    by_core: dict[clauses.Clauses, list[FailedRun]] = defaultdict(list)
+    for reason in reasons:
+        said = clauses.clauses_of(reason)
+        by_core[tuple(clause for clause in said if clause not in stock) or said] += by_reason[
+            reason
+        ]
+    cores = sorted(by_core, key=lambda core: (-len(by_core[core]), core))
+    texts = [" ".join(core) for core in cores]
+
+    def pattern(members: list[int], label: str = "") -> Pattern:
+        label = label or _label(
+            *_most_typical([(cores[i], by_core[cores[i]]) for i in members[:50]])
+        )
+        return Pattern(kind, label, [run for i in members for run in by_core[cores[i]]])
+
+    groups = similarity.group(
+        texts, [Counter(run.scenario_id for run in by_core[core]) for core in cores]
+    )
+    yield from map(pattern, groups)
+    if strays := sorted(set(range(len(texts))).difference(*groups)):
+        yield pattern(strays, _rare_label())
+
+
+def _most_typical(
+    wordings: list[tuple[clauses.Clauses, list[FailedRun]]],
+) -> tuple[clauses.Clauses, list[FailedRun]]:
+    """The wording whose terms are, on average, in the most runs."""
+    terms = {core: similarity.terms_of(" ".join(core)) for core, _runs in wordings}
+    uses: Counter[str] = Counter()
+    for core, runs in wordings:
+        uses.update(dict.fromkeys(terms[core], len(runs)))
+    return max(
+        wordings, key=lambda w: sum(uses[term] for term in terms[w[0]]) / (len(terms[w[0]]) + 2)
+    )
+
+
+def _label(core: clauses.Clauses, runs: list[FailedRun]) -> str:
+    """As the judge wrote it, less stock phrases and the numbers that differ between runs."""
+
+    def written(run: FailedRun) -> str:
+        kept = (
+            text + mark for text, mark in clauses.split(run.reason) if clauses.plain(text) in core
+        )
+        text = _CONTRAST.sub("", one_line("".join(dict.fromkeys(kept)))).rstrip(
+            "，。；：,.;:（(【[ "
+        ) or one_line(run.reason)
+        return (
+            text
+            if text.count("(") + text.count("（") == text.count(")") + text.count("）")
+            else re.sub("[()（）]", " ", text).strip()
+        )
+
+    texts = [written(run) for run in _evenly(runs, 20)]
+    numbers = [clauses.NUMBER.findall(text) for text in texts]
+    steady = set(numbers[0]).intersection(*numbers)
+    return clauses.NUMBER.sub(lambda found: found[0] if found[0] in steady else "…", texts[0])
+
+
+def _rare_label() -> str:
+    return _("Other reasons, each of them rare")
+
+
+def _ranked(found: list[Pattern], harmful: bool) -> list[Pattern]:
+    found.sort(key=lambda pattern: -len(pattern.runs))
+    merged: dict[tuple[str, str], Pattern] = {}
+    for rank, pattern in enumerate(found):
+        label = middle_cut(pattern.label, LABEL_LENGTH) if rank < MAX_PATTERNS else _rare_label()
+        kept = merged.setdefault((pattern.kind, label), Pattern(pattern.kind, label, [], harmful))
+        kept.runs += pattern.runs
+    for pattern in merged.values():
+        pattern.runs.sort(key=lambda run: run.number)
+    return sorted(merged.values(), key=lambda pattern: (-len(pattern.runs), pattern.runs[0].number))
+
+
+def typical(runs: list[FailedRun], count: int) -> list[FailedRun]:
+    """Examples from different cases where there are any, spread over the campaign."""
+    firsts: dict[object, FailedRun] = {}
+    for run in runs:
+        firsts.setdefault((run.scenario_id, run.case or run.id), run)
+    return list(dict.fromkeys([*_evenly(list(firsts.values()), count), *_evenly(runs, count)]))[
+        :count
+    ]
+
+
+def _evenly(runs: list[FailedRun], count: int) -> list[FailedRun]:
+    return runs if len(runs) <= count else [runs[i * len(runs) // count] for i in range(count)]

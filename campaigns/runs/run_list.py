@@ -1,0 +1,109 @@
+"""A page of a campaign's runs. Paged by run number, so that its cost does not grow with them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.translation import gettext as _
+
+from campaigns.models import Campaign, Run, Turn
+from campaigns.reporting.report import Report
+from campaigns.vocabulary import Critical, RunStatus
+from config.lib.text import as_id, shorten, storable
+
+PAGE_SIZE = 25
+# Past this, a scenario or pattern is chosen from its table.
+MENU_SIZE = 100
+FILTERS = ("run_status", "critical", "overruled", "scenario", "pattern", "variant", "case", "find")
+PAGING = ("after", "before")
+
+
+@dataclass(frozen=True)
+class RunPage:
+    runs: list[Run]
+    has_previous: bool
+    has_next: bool
+
+
+def run_page(campaign: Campaign, query: Mapping[str, object]) -> RunPage:
+    runs = _filtered(campaign, query).select_related("scenario").defer("checks")
+    if before := as_id(str(query.get("before", ""))):
+        found = list(runs.filter(number__lt=before).order_by("-number")[: PAGE_SIZE + 1])
+        return RunPage(found[:PAGE_SIZE][::-1], len(found) > PAGE_SIZE, has_next=True)
+    after = as_id(str(query.get("after", ""))) or 0
+    found = list(runs.filter(number__gt=after).order_by("number")[: PAGE_SIZE + 1])
+    return RunPage(found[:PAGE_SIZE], after > 0, len(found) > PAGE_SIZE)
+
+
+def neighbours(run: Run, query: Mapping[str, object]) -> tuple[int | None, int | None]:
+    """The ids of the filter's runs before and after it. It need not be in the filter itself."""
+    ids = _filtered(run.campaign, query).values_list("pk", flat=True)
+    return (
+        ids.filter(number__lt=run.number).order_by("-number").first(),
+        ids.filter(number__gt=run.number).order_by("number").first(),
+    )
+
+
+def _filtered(campaign: Campaign, query: Mapping[str, object]) -> QuerySet[Run]:
+    wanted = {key: storable(str(query.get(key, ""))).strip() for key in FILTERS}
+    runs = campaign.runs.all()
+    if wanted["run_status"]:
+        runs = runs.filter(status=wanted["run_status"])
+    if wanted["critical"]:
+        runs = runs.filter(critical=wanted["critical"])
+    if wanted["overruled"]:
+        runs = runs.filter(overruled__isnull=wanted["overruled"] == "no")
+    if wanted["scenario"]:
+        runs = runs.filter(scenario_id=as_id(wanted["scenario"]) or 0)
+    if wanted["pattern"]:
+        runs = runs.filter(pattern_id=wanted["pattern"])
+    if wanted["variant"]:
+        runs = runs.filter(variant=wanted["variant"])
+    if wanted["case"]:
+        runs = runs.filter(case_name=wanted["case"])
+    if text := wanted["find"]:
+        named = (
+            Q(case_name__icontains=text)
+            | Q(source_id=text)
+            | Q(pk=as_id(text.removeprefix("#")) or 0)
+        )
+        said = Turn.objects.filter(
+            Q(user__icontains=text) | Q(reply__icontains=text), run=OuterRef("pk")
+        )
+        runs = runs.filter(named | Q(reason__icontains=text) | Q(Exists(said)))
+    return runs
+
+
+def filter_menus(report: Report, query: Mapping[str, object]) -> list[dict[str, Any]]:
+    menus: dict[str, tuple[str, list[tuple[str, Any]]]] = {
+        "run_status": (_("Any result"), list(RunStatus.choices)),
+        "critical": (
+            _("Critical or not"),
+            [c for c in Critical.choices if report["critical"][c[0]]],
+        ),
+        "overruled": (
+            _("Overruled or not"),
+            [("yes", _("Overruled")), ("no", _("Not overruled"))]
+            if report["overruled"]["count"] or query.get("overruled")
+            else [],
+        ),
+        "scenario": (_("Any scenario"), [(s["id"], s["name"]) for s in report["scenarios"]]),
+        "pattern": (_("Any pattern"), [(p["id"], p["label"]) for p in report["patterns"]]),
+        "variant": (_("Any variant"), [(v["name"], v["name"]) for v in report["variants"]]),
+        "case": (_("Any case"), [(str(query["case"]), query["case"])] if query.get("case") else []),
+    }
+    return [
+        {
+            "key": key,
+            "any": any_label,
+            "chosen": query.get(key),
+            "choices": [
+                (value, shorten(str(label), 60))
+                for index, (value, label) in enumerate(choices)
+                if index < MENU_SIZE or value == query.get(key)
+            ],
+        }
+        for key, (any_label, choices) in menus.items()
+        if choices
+    ]

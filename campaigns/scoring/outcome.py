@@ -1,0 +1,33 @@
+"""From a run's checks to its status."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from campaigns.runs.records import CheckResult, Failure
+from campaigns.vocabulary import FailureKind, RunStatus
+
+
+def verdict(checks: list[CheckResult], failures: Mapping[int, Failure]) -> dict[str, Any]:
+    """The fields of a RunRecord that follow from its checks.
+
+    `failures` describes the rules that failed, by index. A judge's failure has only its reason.
+    """
+    failed = [index for index, check in enumerate(checks) if check.passed is False]
+    open_checks = [check for check in checks if check.passed is None]
+    if failed:
+        # A critical check names the failure. So, next, does a rule: it needs no grouping by words.
+        first = min(failed, key=lambda index: (not checks[index].critical, index not in failures))
+        unlabelled = Failure(kind=FailureKind.WRONG_ANSWER, turn=checks[first].turn)
+        failed.sort(key=lambda index: not checks[index].critical)
+        return {
+            "status": RunStatus.FAILED,
+            "score": sum(bool(check.passed) for check in checks) / (len(checks) - len(open_checks)),
+            "reason": "\n".join(checks[index].reason or checks[index].name for index in failed),
+            "failure": failures.get(first, unlabelled),
+        }
+    if open_checks or not checks:
+        reason = open_checks[0].reason if checks else _("The case has no checks.")
+        return {"status": RunStatus.UNSCORED, "score": None, "reason": reason, "failure": None}
+    return {"status": RunStatus.PASSED, "score": 1.0, "reason": "", "failure": None}

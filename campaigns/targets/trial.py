@@ -1,0 +1,70 @@
+"""One message to a target, and what its user needs in order to mend a failure."""
+
+import asyncio
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from campaigns.models import Target
+from campaigns.specs.target import TargetSpec
+from campaigns.targets.answer import Answer
+from campaigns.targets.caller import PROTOCOLS, Caller
+from campaigns.targets.protocol import RATE_LIMITED, OurFault, Protocol, TargetFailure
+from config.lib.errors import Refusal
+
+
+@dataclass(frozen=True)
+class Trial:
+    answer: Answer | None = None
+    failure: str = ""
+    address: str = ""
+    reply_start: str = ""
+    advice: str = ""
+
+
+def try_target(target: Target, message: str) -> Trial:
+    try:
+        return asyncio.run(_ask(TargetSpec.parse(target.spec), target.sealed_key, message))
+    except (OurFault, Refusal) as fault:
+        return Trial(failure=str(fault))
+
+
+async def _ask(spec: TargetSpec, sealed_key: str, message: str) -> Trial:
+    async with Caller(spec, sealed_key) as caller:
+        conversation = caller.new_conversation()
+        try:
+            return Trial(await caller.ask(conversation, [{"role": "user", "content": message}]))
+        except TargetFailure as failure:
+            start = caller.quotable(conversation.reply_start)
+            return Trial(
+                failure=failure.label if failure.detail == start else str(failure),
+                address=PROTOCOLS[spec.kind](spec, "KEY").url(),  # A URL may hold the key.
+                reply_start=start,
+                advice=_advice(conversation),
+            )
+
+
+def _advice(conversation: Protocol) -> str:
+    spec, status = conversation.spec, conversation.status
+    if status is None:
+        return _(
+            "Check the host and the port, and that the service is running and can be reached "
+            "from Yanpan's server. If it is only slow, raise the timeout."
+        )
+    if status in (401, 403):
+        return _("Check the key, and that it may use this service.")
+    if status == RATE_LIMITED:
+        return _("The service is limiting requests. Wait, or check the key's quota.")
+    if status >= 500:
+        return _("The service itself failed. Try again, or look in its log.")
+    if 300 <= status < 400:
+        return _("Redirects are not followed. Enter the final address, which may need https.")
+    if status in (404, 405) or conversation.reply_start.lstrip().startswith("<"):
+        if spec.kind == "openai" and "/v1/" not in conversation.url():
+            return _("Check the base URL. Most OpenAI-compatible ones end in /v1.")
+        return _("Check the base URL's path, and any model or bot that the target names.")
+    if status >= 400:
+        return _("The service refused the request. Check the model, the variables and the body.")
+    if spec.kind == "http":
+        return _("Compare the reply with the path to the answer, and check the request body.")
+    return _("Check that this kind of target fits the service, and the timeout if it is slow.")
