@@ -1,12 +1,14 @@
 from django.dispatch import Signal
 
-# These two are sent inside the transaction that makes the change. A receiver that submits a job
+# These are sent inside the transaction that makes the change. A receiver that submits a job
 # there gets it exactly once, even if the process dies a moment later.
 
 # With `campaign`, and `wants_analysis`.
 campaign_finished = Signal()
 # With `campaign`.
 campaign_deleted = Signal()
+# With `campaign`, which has its new agent, and `former_agent`.
+campaign_moved = Signal()
 
 # A command has seen the campaign end. Receivers finish any work that this set off, and may
 # `tell` the user about it.

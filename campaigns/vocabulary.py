@@ -4,6 +4,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+MAX_NAME_LENGTH = 200
 DEFAULT_PASS_GOAL = 0.9
 
 

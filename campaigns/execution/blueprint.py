@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from campaigns.execution.control import PLAY
 from campaigns.models import (
+    Agent,
     Campaign,
     CampaignStatus,
     Case,
@@ -48,6 +49,7 @@ class Blueprint:
     """A checked campaign that is not stored yet."""
 
     name: str
+    agent: str
     pass_goal: float
     pace: Pace
     target: TargetSpec
@@ -95,6 +97,7 @@ class Blueprint:
     def start(self) -> Campaign:
         campaign = Campaign(
             name=self.name,
+            agent=Agent.objects.called(self.agent),
             pass_goal=self.pass_goal,
             status=CampaignStatus.PLANNED,
             source=self.target.kind,
@@ -151,7 +154,15 @@ def plan_campaign(data: Any, *, may_read_environment: bool = False) -> Blueprint
         (scenario, _bound_models(spec, scenario, index)) for index, scenario in enumerate(scenarios)
     ]
     blueprint = Blueprint(
-        spec.name, spec.pass_goal, spec.pace, target, sealed_key, library_target, bound, analyst
+        spec.name,
+        library_target.name if library_target else spec.name,
+        spec.pass_goal,
+        spec.pace,
+        target,
+        sealed_key,
+        library_target,
+        bound,
+        analyst,
     )
 
     _require_visible_calls(spec, target, scenarios)
@@ -199,6 +210,7 @@ def plan_again(campaign: Campaign, **changes: Any) -> Blueprint:
             **changes,
         }
     )
+    blueprint.agent = campaign.agent.name
     blueprint.sealed_key = blueprint.sealed_key if blueprint.library_target else playback.sealed_key
     return blueprint
 

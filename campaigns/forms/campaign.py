@@ -5,11 +5,10 @@ from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
 from campaigns.models import Campaign
-from campaigns.models.campaign import MAX_NAME_LENGTH
 from campaigns.reporting.report_cache import mark_out_of_date
 from campaigns.reporting.standing import goal_text
 from campaigns.specs.base import as_rate
-from campaigns.vocabulary import DEFAULT_PASS_GOAL
+from campaigns.vocabulary import DEFAULT_PASS_GOAL, MAX_NAME_LENGTH
 from config.forms.versions import GuardsEdits
 from config.lib.text import one_line, printable
 from modelconfigs.models import ModelConfig, Purpose

@@ -25,14 +25,13 @@ from campaigns.ingest.files.flat.columns import LABELS
 from campaigns.ingest.files.source import Source
 from campaigns.ingest.options import Extent, ImportOptions
 from campaigns.ingest.reading import Reading
-from campaigns.models import Campaign, CampaignStatus
-from campaigns.models.campaign import MAX_NAME_LENGTH
+from campaigns.models import Agent, Campaign, CampaignStatus
 from campaigns.reporting.report import counted
 from campaigns.reporting.report_cache import report_at_hand
 from campaigns.runs.records import RunRecord
 from campaigns.runs.storage import RunWriter
 from campaigns.text.names import Spellings
-from campaigns.vocabulary import DEFAULT_PASS_GOAL
+from campaigns.vocabulary import DEFAULT_PASS_GOAL, MAX_NAME_LENGTH
 from config.lib.errors import Refusal
 from config.lib.text import one_line, printable, shorten, storable
 from modelconfigs.models import ModelConfig
@@ -129,6 +128,7 @@ def import_file(
     if not (batch := list(islice(numbered, BATCH))):
         raise Refusal(_("The file holds no runs."))
     with transaction.atomic():
+        campaign.agent = Agent.objects.called(campaign.name)
         campaign.save()
         lease = REMOVAL.hold(campaign.pk)
     with lease.kept_alive():

@@ -8,10 +8,10 @@ from typing import IO, Any
 from django.db import transaction
 
 from campaigns.models import LibraryCase, LibraryScenario
-from campaigns.models.campaign import MAX_NAME_LENGTH
 from campaigns.specs.scenario import CaseSpec, ScenarioFile, ScenarioSpec
 from campaigns.specs.yaml_file import read_yaml, write_yaml
 from campaigns.text.names import Spellings
+from campaigns.vocabulary import MAX_NAME_LENGTH
 from config.lib.text import one_line, shorten
 
 

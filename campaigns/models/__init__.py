@@ -1,3 +1,4 @@
+from campaigns.models.agent import Agent
 from campaigns.models.campaign import (
     Campaign,
     CampaignStatus,
@@ -12,6 +13,7 @@ from campaigns.models.run import Run, Turn
 from campaigns.models.upload import Upload
 
 __all__ = [
+    "Agent",
     "Campaign",
     "CampaignStatus",
     "Case",

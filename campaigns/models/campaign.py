@@ -2,12 +2,11 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from campaigns.vocabulary import DEFAULT_PASS_GOAL
+from campaigns.models.agent import Agent
+from campaigns.vocabulary import DEFAULT_PASS_GOAL, MAX_NAME_LENGTH
 from config.lib.errors import Refusal
 from config.lib.text import as_id
 from modelconfigs.models import ModelConfig
-
-MAX_NAME_LENGTH = 200
 
 
 class CampaignStatus(models.TextChoices):
@@ -35,6 +34,9 @@ class VisibleCampaigns(models.Manager["Campaign"]):
 
 class Campaign(models.Model):
     name = models.CharField(_("Name"), max_length=MAX_NAME_LENGTH)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="campaigns")
+    # The user's label for the version of the agent that was tested.
+    release = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     status = models.CharField(max_length=20, choices=CampaignStatus)
     # The format of the imported file, or the kind of the target.
     source = models.CharField(max_length=30, blank=True)

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import models
 from django.urls import reverse
 
-from campaigns.models.campaign import MAX_NAME_LENGTH
+from campaigns.vocabulary import MAX_NAME_LENGTH
 
 
 class Target(models.Model):
