@@ -1,76 +1,24 @@
-from typing import Any, Literal
+from typing import Literal
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Router, Schema
 
 from analysis.control import start_analysis, stop_analysis
-from analysis.problems.follow_up import mark_problem
-from analysis.problems.retest import plan_retest
+from analysis.problems.api import user_name
+from analysis.problems.listing import problem_with
+from analysis.problems.retest import Retester
+from analysis.problems.reviews import review_problem
 from analysis.report import as_json
+from analysis.schema import Analysis
 from campaigns.api import campaign_or_404
 from campaigns.ingest.files.source import parse_json
 from campaigns.reporting.report import heading
-from campaigns.schemas import CampaignHeading
+from campaigns.reporting.schema import CampaignHeading
 from config.lib.http import json_response
 from config.lib.text import storable
 from modelconfigs.models import ModelConfig
 
 router = Router(tags=["analysis"])
-
-
-class Quote(Schema):
-    run_id: str
-    text: str
-    turn: int | None
-
-
-class Problem(Schema):
-    id: str
-    severity: Literal["high", "medium", "low"]
-    title: str
-    description: str
-    scenario_ids: list[str]
-    evidence_run_ids: list[str]
-    quotes: list[Quote]
-    pattern_ids: list[str]
-    affected_runs: int
-
-
-class Narrative(Schema):
-    scenario_id: str
-    narrative: str
-
-
-class Suggestion(Schema):
-    priority: int
-    text: str
-
-
-class Result(Schema):
-    overall: str
-    problems: list[Problem]
-    scenario_narratives: list[Narrative]
-    suggestions: list[Suggestion]
-
-
-class Analysis(Schema):
-    """`result` is the last good report, and `result_model` the model that wrote it."""
-
-    status: Literal["none", "generating", "completed", "failed"]
-    result: Result | None
-    error: str | None
-    model_config_id: str | None
-    triggered_by: Literal["auto", "manual"] | None
-    updated_at: str | None
-    error_kind: str | None = None
-    fault: Literal["model", "data", "yanpan"] | None = None
-    model: dict[str, Any] | None = None
-    result_model: dict[str, Any] | None = None
-    usage: dict[str, Any] | None = None
-    notes: dict[str, Any] | None = None
-    follow_ups: dict[str, Any] | None = None
-    out_of_date: bool = False
-    progress: dict[str, int] | None = None
 
 
 @router.get("/{campaign_id}/analysis", response=Analysis, summary="Get the analysis")
@@ -96,20 +44,24 @@ def stop(request: HttpRequest, campaign_id: str) -> HttpResponse:
 
 
 class Mark(Schema):
+    # "mistaken" dismisses the problem.
     review: Literal["confirmed", "mistaken", ""]
+    note: str = ""
 
 
 class RetestRequest(Schema):
     target_id: str = ""
     rubric: str = ""
+    release: str = ""
 
 
 @router.post(
     "/{campaign_id}/problems/{problem_id}/review", response=Analysis, summary="Mark a problem"
 )
 def review(request: HttpRequest, campaign_id: str, problem_id: str, mark: Mark) -> HttpResponse:
-    campaign, by = campaign_or_404(campaign_id), request.auth.get_username()  # type: ignore[attr-defined]
-    mark_problem(campaign, problem_id, review=mark.review, by=by)
+    campaign = campaign_or_404(campaign_id)
+    problem = problem_with(campaign.agent_id, storable(problem_id), campaign)
+    review_problem(problem, campaign, by=user_name(request), **storable(mark.dict()))
     return json_response(as_json(campaign))
 
 
@@ -122,10 +74,7 @@ def retest(
     request: HttpRequest, campaign_id: str, problem_id: str, asked: RetestRequest
 ) -> HttpResponse:
     """An imported campaign needs a `target_id` and a `rubric`."""
-    planned = plan_retest(
-        campaign_or_404(campaign_id),
-        problem_id,
-        target_id=asked.target_id,
-        rubric=storable(asked.rubric),
-    )
+    campaign = campaign_or_404(campaign_id)
+    problem = problem_with(campaign.agent_id, storable(problem_id), campaign)
+    planned = Retester(campaign, problem).plan(**storable(asked.dict()))
     return json_response(heading(planned.start()), status=201)

@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analysis.models import AnalysisStatus, CampaignAnalysis, Trigger
+from analysis.problems.edits import release_campaign
 from analysis.report import analysis_of, failure_of, model_label, progress_text
 from analysis.stages.attempt import generate, give_up
 from analysis.stages.outcome import INTERRUPTED, AnalysisFailure
@@ -112,6 +113,7 @@ def analyse_if_wanted(campaign: Campaign, wants_analysis: bool, **kwargs: Any) -
 @receiver(campaign_deleted)
 def stop_spending(campaign: Campaign, **kwargs: Any) -> None:
     ANALYSIS.cancel(campaign.pk)
+    release_campaign(campaign, campaign.agent_id)
 
 
 @receiver(workers_started)

@@ -6,22 +6,20 @@ from urllib.parse import urlencode
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from django.utils.translation import ngettext
 
 from analysis.builtin.prose import counted
-from analysis.models import AnalysisStatus, CampaignAnalysis
-from analysis.problems.follow_up import follow_ups
+from analysis.models import AnalysisStatus, CampaignAnalysis, Checkup, Occurrence, Tracking
+from analysis.problems.listing import Standing, problem_with, standings_in, text_of
+from analysis.schema import SEVERITY_LABELS, Analysis, Finding, Quote, Result
+from analysis.stages.findings import add_evidence
 from analysis.stages.outcome import AnalysisFailure
 from campaigns.models import Campaign, Run
 from campaigns.reporting.exports.formats import tidy_markdown
 from campaigns.text.quotes import MAX_QUOTE
+from config.lib.errors import Refusal
 from config.lib.language import in_analysis_language
 
-SEVERITY_LABELS = {
-    "high": gettext_lazy("High"),
-    "medium": gettext_lazy("Medium"),
-    "low": gettext_lazy("Low"),
-}
 NAMED_SCENARIOS = 8
 
 
@@ -61,16 +59,82 @@ def progress_text(analysis: CampaignAnalysis) -> str:
     )
 
 
-def as_json(campaign: Campaign) -> dict[str, Any]:
+class Current:
+    """The last good report, with what has become of its problems since it was written."""
+
+    def __init__(self, analysis: CampaignAnalysis, found: list[tuple[Standing, Checkup]]) -> None:
+        assert analysis.result is not None
+        stored: Result = analysis.result
+        named = {key: pair for pair in found for key in pair[1].finding_ids}
+        removed = Occurrence.objects.filter(checkup__campaign=analysis.pk, is_removed=True)
+        taken_out = {(pk, str(run_id)) for pk, run_id in removed.values_list("checkup", "run")}
+        findings: dict[str, Finding] = {}
+        self.standings: dict[str, Standing] = {}
+        for finding in stored["problems"]:
+            standing, checkup = named[finding["id"]]
+            problem = standing.problem
+            runs = [r for r in finding["evidence_run_ids"] if (checkup.pk, r) not in taken_out]
+            now: Finding = {
+                **finding,
+                "id": problem.key,
+                "title": problem.title if problem.is_renamed else finding["title"],
+                "status": standing.status.value,
+                "affected_runs": checkup.runs,
+                "evidence_run_ids": runs,
+                "quotes": [quote for quote in finding["quotes"] if quote["run_id"] in runs],
+            }
+            add_evidence(findings.setdefault(problem.key, now), now)
+            self.standings[problem.key] = standing
+        self.result: Result = {**stored, "problems": list(findings.values())}
+        covered = Tracking.objects.filter(campaign=analysis.pk).values_list("covered", flat=True)
+        self.notes: dict[str, Any] = (analysis.result_notes or {}) | {
+            "covered_failures": covered.first() or 0
+        }
+        dismissed = {s.problem.key for s, _checkup in found if s.problem.is_dismissed}
+        # Its text speaks of a problem that was dismissed, or leaves out one that no longer is.
+        self.is_overtaken = bool(
+            dismissed & findings.keys() or set(self.notes.get("dismissed", ())) - dismissed
+        )
+        self.is_out_of_date = analysis.is_out_of_date or self.is_overtaken
+
+    @classmethod
+    def of(cls, analysis: CampaignAnalysis | None) -> "Current | None":
+        if analysis is None or analysis.result is None:
+            return None
+        found = standings_in(analysis.campaign)
+        named = {key for _standing, checkup in found for key in checkup.finding_ids}
+        if any(finding["id"] not in named for finding in analysis.result["problems"]):
+            analysis.refresh_from_db()  # It was regenerated between the two reads.
+            found = standings_in(analysis.campaign)
+        return cls(analysis, found)
+
+
+def finding_of(campaign: Campaign, problem_id: str) -> Finding:
+    key = problem_with(campaign.agent_id, problem_id, campaign).key
+    current = Current.of(analysis_of(campaign))
+    for finding in current.result["problems"] if current else ():
+        if finding["id"] == key:
+            return finding
+    raise Refusal(_("The analysis no longer has this problem. It may have been regenerated."))
+
+
+def as_json(campaign: Campaign) -> Analysis:
     analysis = analysis_of(campaign)
     if analysis is None:
-        keys = ("result", "error", "model_config_id", "triggered_by", "updated_at")
-        return {"status": "none", **dict.fromkeys(keys)}
-    failure = failure_of(analysis)
+        return {
+            "status": "none",
+            "result": None,
+            "error": None,
+            "model_config_id": None,
+            "triggered_by": None,
+            "updated_at": None,
+        }
+    current, failure = Current.of(analysis), failure_of(analysis)
+    noted = {s.problem.key: s.follow_up() for s, _checkup in standings_in(campaign)}
     return {
         "status": analysis.status,
-        "result": analysis.result,
-        "follow_ups": follow_ups(analysis),
+        "result": current.result if current else None,
+        "follow_ups": {key: f for key, f in noted.items() if f["review"] or f["retest"]},
         "error": str(failure) if failure else None,
         "error_kind": failure.kind if failure else None,
         "fault": failure.fault if failure else None,
@@ -78,8 +142,8 @@ def as_json(campaign: Campaign) -> dict[str, Any]:
         "model": analysis.model,
         "result_model": analysis.result_model,
         "usage": analysis.result_usage,
-        "notes": analysis.result_notes,
-        "out_of_date": analysis.is_out_of_date,
+        "notes": current.notes if current else None,
+        "out_of_date": bool(current and current.is_out_of_date),
         "progress": {"done": analysis.scenarios_done, "total": analysis.scenarios_total},
         "triggered_by": analysis.triggered_by,
         "updated_at": timezone.localtime(analysis.updated_at).isoformat(),
@@ -88,46 +152,62 @@ def as_json(campaign: Campaign) -> dict[str, Any]:
 
 def report_context(analysis: CampaignAnalysis | None) -> dict[str, Any] | None:
     """The last good report, with names in place of ids."""
-    if not (analysis and analysis.result and analysis.result_model and analysis.result_notes):
+    if not (analysis and analysis.result_model and (current := Current.of(analysis))):
         return None
-    result = analysis.result
+    result, notes = current.result, current.notes
     names = {str(pk): name for pk, name in analysis.campaign.scenarios.values_list("pk", "name")}
     cited = {run_id for problem in result["problems"] for run_id in problem["evidence_run_ids"]}
     runs = Run.objects.only("case_name", "source_id", "failure_turn").in_bulk(cited)
-    noted = follow_ups(analysis)
     return {
-        "coverage": analysis.result_notes,
+        "coverage": notes,
         "standing": result.get("standing"),
         "overall": result["overall"],
         "problems": [
-            {**_problem(problem, names, runs), "follow_up": noted.get(problem["id"])}
+            {
+                **_problem(problem, names, runs),
+                "standing": standing,
+                "checkup": standing.in_campaign(analysis.pk),
+            }
             for problem in result["problems"]
+            if not (standing := current.standings[problem["id"]]).problem.is_dismissed
         ],
         "narratives": [
             {**n, "name": names[n["scenario_id"]]} for n in result["scenario_narratives"]
         ],
         "suggestions": result["suggestions"],
-        "notes": _notes(analysis.result_notes, names),
+        "notes": _notes(notes, names),
         "model": analysis.result_model,
         "model_label": model_label(analysis.result_model),
         "usage": analysis.result_usage,
         "at": analysis.result_at,
         "is_out_of_date": analysis.is_out_of_date,
-        "removed_problems": analysis.result_notes["removed"]["problems"],
+        "is_overtaken": current.is_overtaken,
+        "removed_problems": notes["removed"]["problems"],
         "is_earlier": analysis.status != AnalysisStatus.COMPLETED,
     }
+
+
+def other_problems(campaign: Campaign) -> list[tuple[Standing, Checkup, str]]:
+    """Those that the analysis does not list, each with what this campaign says of it."""
+    return [
+        (standing, checkup, text_of(checkup))
+        for standing, checkup in standings_in(campaign)
+        if (checkup.shows_problem if standing.problem.is_dismissed else not checkup.finding_ids)
+    ]
 
 
 def markdown_section(campaign: Campaign) -> str:
     analysis = analysis_of(campaign)
     with in_analysis_language():
-        context = {"report": report_context(analysis), "failure": failure_of(analysis)}
+        context = {
+            "report": report_context(analysis),
+            "failure": failure_of(analysis),
+            "others": other_problems(campaign),
+        }
         return tidy_markdown(render_to_string("analysis/report.md", context))
 
 
-def _problem(
-    problem: dict[str, Any], names: dict[str, str], runs: dict[int, Run]
-) -> dict[str, Any]:
+def _problem(problem: Finding, names: dict[str, str], runs: dict[int, Run]) -> dict[str, Any]:
     quotes = {quote["run_id"]: quote for quote in reversed(problem["quotes"])}
     cited = [runs[int(run_id)] for run_id in problem["evidence_run_ids"]]
     return {
@@ -139,7 +219,7 @@ def _problem(
     }
 
 
-def _link(run: Run, quote: dict[str, Any] | None) -> str:
+def _link(run: Run, quote: Quote | None) -> str:
     turn = quote["turn"] if quote else run.failure_turn
     query = "&" + urlencode({"quote": quote["text"][:MAX_QUOTE]}) if quote else ""
     return run.get_absolute_url() + query + (f"#turn-{turn}" if turn else "")

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from analysis.views import analyses
+from analysis.views import analyses, problems
 
 urlpatterns = [
     path("campaigns/<int:campaign_id>/analysis", analyses.poll, name="analysis"),
@@ -10,12 +10,14 @@ urlpatterns = [
     path("campaigns/<int:campaign_id>/analysis/stop", analyses.stop, name="stop-analysis"),
     path(
         "campaigns/<int:campaign_id>/problems/<slug:problem_id>",
-        analyses.follow_up,
+        problems.follow_up,
         name="follow-up",
     ),
     path(
         "campaigns/<int:campaign_id>/problems/<slug:problem_id>/retest",
-        analyses.retest,
+        problems.retest,
         name="retest",
     ),
+    path("agents/<int:agent_id>/problems/<slug:problem_id>", problems.detail, name="problem"),
+    path("runs/<int:run_id>/problems/<slug:problem_id>", problems.set_run, name="problem-run"),
 ]

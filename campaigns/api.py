@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 from ninja import File, Form, Router, Schema, UploadedFile
 from pydantic import ConfigDict
 
-from campaigns import schemas
 from campaigns.execution.activity import Activity
 from campaigns.execution.blueprint import Blueprint, plan_again, plan_campaign
 from campaigns.execution.control import ACTIONS
@@ -20,6 +19,7 @@ from campaigns.ingest.files.source import parse_json
 from campaigns.ingest.importer import digest_of, import_file
 from campaigns.ingest.options import ImportOptions
 from campaigns.models import Campaign, Upload
+from campaigns.reporting import schema as schemas
 from campaigns.reporting.exports.formats import EXPORTS
 from campaigns.reporting.report import heading, report_of
 from campaigns.runs.native import native_run

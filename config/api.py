@@ -9,6 +9,7 @@ from ninja.renderers import JSONRenderer
 from ninja.security import HttpBearer, SessionAuth
 
 from analysis.api import router as analysis_router
+from analysis.problems.api import router as problems_router
 from campaigns.api import router as campaigns_router
 from campaigns.api import runs_router
 from config.accounts.roles import has_role, role_for_method
@@ -53,6 +54,7 @@ api = NinjaAPI(
 )
 api.add_router("/campaigns", campaigns_router)
 api.add_router("/campaigns", analysis_router)
+api.add_router("/agents", problems_router)
 api.add_router("/runs", runs_router)
 api.add_router("/models", models_router)
 

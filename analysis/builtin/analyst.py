@@ -1,18 +1,19 @@
 """The analyst that needs no model: the same report, written by rules from the computed facts."""
 
 import re
-from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
 from analysis.builtin import prose
 from analysis.builtin.advice import ADVICE, FOR_A_DRIFT, FOR_A_SHIFT, FOR_CRITICAL
+from analysis.schema import Finding, Quote
 from analysis.stages.answers import SEVERITIES
 from analysis.stages.facts import Example, Facts, failures, in_turns, load_examples
-from analysis.stages.findings import Problem, coverage
+from analysis.stages.findings import coverage
 from analysis.stages.outcome import Outcome
 from campaigns.reporting.phrases import is_worse, shift_text
+from campaigns.reporting.schema import Counts, Pattern, PatternInScenario, Shift
 from campaigns.reporting.standing import BROKEN_RUNS
 from campaigns.vocabulary import FailureKind, RunStatus
 from config.lib.text import one_line, shorten
@@ -27,16 +28,17 @@ WEIGHED_BY_COUNT = (FailureKind.ERROR, FailureKind.SLOW)
 
 
 def analyse(facts: Facts) -> Outcome:
-    severities = {key: _severity(facts, pattern) for key, pattern in facts.patterns.items()}
-    chosen = sorted(facts.patterns.values(), key=lambda p: SEVERITIES.index(severities[p["id"]]))[
-        :MAX_PROBLEMS
-    ]
+    standing = [p for key, p in facts.patterns.items() if key not in facts.dismissed_patterns]
+    severities = {pattern["id"]: _severity(facts, pattern) for pattern in standing}
+    chosen = sorted(standing, key=lambda p: SEVERITIES.index(severities[p["id"]]))[:MAX_PROBLEMS]
     problems = [_problem(facts, pattern, severities[pattern["id"]]) for pattern in chosen]
     problems += [
         _slowdown(facts, s)
         for s in facts.report["shifts"]
         if s["metric"] == "latency" and is_worse(s)
     ]
+    dismissed = {problem.title for problem in facts.dismissed if not problem.patterns}
+    problems = [problem for problem in problems if problem["title"] not in dismissed]
     problems.sort(key=lambda problem: SEVERITIES.index(problem["severity"]))
     pattern_of = {run_id: p["pattern_ids"][0] for p in problems for run_id in p["evidence_run_ids"]}
     return Outcome(
@@ -50,7 +52,7 @@ def analyse(facts: Facts) -> Outcome:
     )
 
 
-def _places(facts: Facts, pattern: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+def _places(facts: Facts, pattern: Pattern) -> list[tuple[str, PatternInScenario]]:
     """The pattern's scenarios, each with its count and examples there, the largest first."""
     places = [
         (scenario_id, entry)
@@ -61,16 +63,16 @@ def _places(facts: Facts, pattern: dict[str, Any]) -> list[tuple[str, dict[str, 
     return sorted(places, key=lambda place: -place[1]["count"])
 
 
-def _shifts_of(facts: Facts, pattern: dict[str, Any]) -> list[dict[str, Any]]:
+def _shifts_of(facts: Facts, pattern: Pattern) -> list[Shift]:
     return [s for s in facts.report["shifts"] if pattern["id"] in s["pattern_ids"] and is_worse(s)]
 
 
-def _severity(facts: Facts, pattern: dict[str, Any]) -> str:
+def _severity(facts: Facts, pattern: Pattern) -> str:
     """By what was declared and what was counted. A rare wrong answer may still be the worst."""
     if pattern["harmful"] or _shifts_of(facts, pattern):
         return "high"
 
-    def share(count: int, figures: dict[str, Any]) -> float:
+    def share(count: int, figures: Counts) -> float:
         return count / (figures["scored"] or figures["runs"])
 
     overall = share(pattern["count"], facts.report["summary"])
@@ -88,7 +90,7 @@ def _severity(facts: Facts, pattern: dict[str, Any]) -> str:
     )
 
 
-def _problem(facts: Facts, pattern: dict[str, Any], severity: str) -> Problem:
+def _problem(facts: Facts, pattern: Pattern, severity: str) -> Finding:
     places = _places(facts, pattern)
     run_ids = in_turns([entry["run_ids"] for _scenario, entry in places])[:CITED_RUNS]
     example = load_examples(run_ids[:1])[run_ids[0]]
@@ -135,7 +137,7 @@ def _problem(facts: Facts, pattern: dict[str, Any], severity: str) -> Problem:
     }
 
 
-def _quotes(example: Example) -> list[dict[str, Any]]:
+def _quotes(example: Example) -> list[Quote]:
     turn = example.run.telling_turn()
     text = one_line(turn.reply or "") if turn else ""
     if not (turn and text) or example.run.status == RunStatus.ERRORED:
@@ -146,7 +148,7 @@ def _quotes(example: Example) -> list[dict[str, Any]]:
     return [{"run_id": str(example.run.pk), "text": cut, "turn": turn.number}]
 
 
-def _slowdown(facts: Facts, shift: dict[str, Any]) -> Problem:
+def _slowdown(facts: Facts, shift: Shift) -> Finding:
     return {
         "severity": "medium",
         "title": _("Replies became slower"),
@@ -159,13 +161,13 @@ def _slowdown(facts: Facts, shift: dict[str, Any]) -> Problem:
     }
 
 
-def _suggestions(facts: Facts, patterns: list[dict[str, Any]]) -> list[str]:
+def _suggestions(facts: Facts, patterns: list[Pattern]) -> list[str]:
     """Critical failures first, then what changed, then one for each kind of failure."""
 
     def advise(subject: str, advice: object) -> str:
         return _("%(patterns)s: %(advice)s") % {"patterns": subject, "advice": advice}
 
-    def named(alike: list[dict[str, Any]]) -> str:
+    def named(alike: list[Pattern]) -> str:
         return prose.counted([(p["label"], p["count"]) for p in alike], most=MAX_PROBLEMS)
 
     harmful, summary = [p for p in patterns if p["harmful"]], facts.report["summary"]
@@ -181,7 +183,7 @@ def _suggestions(facts: Facts, patterns: list[dict[str, Any]]) -> list[str]:
                 ]
             )
         )
-    by_kind: dict[str, list[dict[str, Any]]] = {}
+    by_kind: dict[str, list[Pattern]] = {}
     for pattern in patterns:
         by_kind.setdefault(pattern["kind"], []).append(pattern)
     for kind, alike in sorted(by_kind.items(), key=lambda item: -sum(p["count"] for p in item[1])):

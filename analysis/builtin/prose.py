@@ -1,21 +1,21 @@
 """The rule-based verdict and narratives."""
 
-from typing import Any
-
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
+from analysis.schema import Finding
 from analysis.stages.facts import Facts, failures
 from campaigns.reporting.gates import critical_faults, scored_share, warnings_of
 from campaigns.reporting.phrases import shift_text
 from campaigns.reporting.report import worst_first
+from campaigns.reporting.schema import Figures, ScenarioFigures, Shift, VariantFigures
 from campaigns.reporting.standing import standing
 from config.templatetags.formats import interval, milliseconds, percent
 
 NAMED_SHIFTS = 3
 
 
-def overall(facts: Facts, first_problem: dict[str, Any] | None) -> str:
+def overall(facts: Facts, first_problem: Finding | None) -> str:
     report, summary = facts.report, facts.report["summary"]
     sentences = [standing(report), *critical_faults(report["critical"]), pass_rate(summary)]
     sentences += [*warnings_of(report), _unread(summary), _variants(report["variants"])]
@@ -32,6 +32,8 @@ def overall(facts: Facts, first_problem: dict[str, Any] | None) -> str:
                 "rate": _rate(worst),
             }
         )
+    if facts.dismissed:
+        sentences.append(_("The figures include the runs of problems that were dismissed."))
     if first_problem and first_problem["affected_runs"]:
         sentences.append(
             ngettext(
@@ -48,7 +50,7 @@ def overall(facts: Facts, first_problem: dict[str, Any] | None) -> str:
     return paragraph(sentences)
 
 
-def narrative(facts: Facts, scenario: dict[str, Any]) -> str:
+def narrative(facts: Facts, scenario: ScenarioFigures) -> str:
     own = [shift for shift in facts.shifts_in(scenario["id"]) if shift["scenario_id"]]
     sentences = [pass_rate(scenario), *_shifts(facts, own)]
     if entries := facts.patterns_in(scenario["id"]):
@@ -56,15 +58,15 @@ def narrative(facts: Facts, scenario: dict[str, Any]) -> str:
             (facts.patterns[entry["pattern_id"]]["label"], entry["count"]) for entry in entries
         ]
         sentences.append(_("The main failures: %s.") % counted(found))
-    elif scenario["scored"]:
+    elif scenario["scored"] and not failures(scenario):
         sentences.append(_("No failure was found."))
-    if scenario["latency_ms"]["p50"] is not None:
-        shown = {key: milliseconds(value) for key, value in scenario["latency_ms"].items()}
+    if (latency := scenario["latency_ms"])["p50"] is not None:
+        shown = {"p50": milliseconds(latency["p50"]), "p95": milliseconds(latency["p95"])}
         sentences.append(_("Latency is %(p50)s at p50 and %(p95)s at p95.") % shown)
     return paragraph(sentences)
 
 
-def _unread(summary: dict[str, Any]) -> str:
+def _unread(summary: Figures) -> str:
     sentence = ngettext(
         "Nobody has read the %(failed)d failed conversation for this report: rules "
         "count it, and cannot tell how serious it is.",
@@ -75,13 +77,13 @@ def _unread(summary: dict[str, Any]) -> str:
     return sentence % summary if summary["failed"] else ""
 
 
-def _rate(figures: dict[str, Any]) -> str:
+def _rate(figures: Figures) -> str:
     share = scored_share(figures)
     return percent(figures["pass_rate"]) + (_(" (%s)") % share if share else "")
 
 
-def _variants(variants: list[dict[str, Any]]) -> str:
-    ranked = sorted((v for v in variants if v["scored"]), key=lambda v: -v["pass_rate"])
+def _variants(variants: list[VariantFigures]) -> str:
+    ranked = sorted((v for v in variants if v["scored"]), key=lambda v: -(v["pass_rate"] or 0))
     rates = [f"{v['name']} {_rate(v)}" for v in ranked[:6]]
     return (
         _("That pools several variants, whose own pass rates are: %s.") % _joined(rates)
@@ -90,13 +92,13 @@ def _variants(variants: list[dict[str, Any]]) -> str:
     )
 
 
-def _shifts(facts: Facts, shifts: list[dict[str, Any]]) -> list[str]:
+def _shifts(facts: Facts, shifts: list[Shift]) -> list[str]:
     return [
         pgettext("sentence", "%s.") % shift_text(facts.report, s) for s in shifts[:NAMED_SHIFTS]
     ]
 
 
-def _outages(figures: dict[str, Any]) -> str:
+def _outages(figures: Figures) -> str:
     shown = {"errored": figures["errored"], "rate": percent(figures["availability"])}
     return (
         ngettext(
@@ -110,7 +112,7 @@ def _outages(figures: dict[str, Any]) -> str:
     )
 
 
-def pass_rate(figures: dict[str, Any]) -> str:
+def pass_rate(figures: Figures) -> str:
     if figures["pass_rate"] is None:
         return (
             ngettext(
@@ -137,7 +139,7 @@ def pass_rate(figures: dict[str, Any]) -> str:
     return paragraph(sentences)
 
 
-def _stability(figures: dict[str, Any]) -> str:
+def _stability(figures: Figures) -> str:
     k = len(figures["pass_k"])
     if k < 2 or figures["pass_k"]["1"] - figures["pass_k"][str(k)] < 0.1:
         return ""

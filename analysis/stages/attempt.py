@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from analysis.builtin import analyst
 from analysis.models import AnalysisStatus, CampaignAnalysis
+from analysis.problems.attachment import Claim, attach_findings, match
 from analysis.stages.facts import Facts
 from analysis.stages.outcome import (
     CRASHED,
@@ -31,7 +32,8 @@ logger = logging.getLogger(__name__)
 def generate(lease: Lease) -> None:
     attempt = _Attempt(lease)
     try:
-        attempt.succeed(attempt.run())
+        facts = Facts.of(attempt.campaign)
+        attempt.succeed(facts, attempt.run(facts))
     except AnalysisFailure as failure:
         attempt.fail(failure)
     except KeyboardInterrupt:
@@ -53,20 +55,20 @@ class _Attempt:
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
         self._row = CampaignAnalysis.objects.select_related("campaign").get(pk=lease.subject_id)
+        self.campaign = self._row.campaign
         self._config = ModelConfig.objects.analysts().filter(pk=self._row.model["id"]).first()
         spent = self._row.spent
         self.usage = Usage(**{key: spent.get(key, 0) for key in asdict(Usage())})
         self._started = time.monotonic() - spent.get("duration_s", 0)
 
-    def run(self) -> Outcome:
+    def run(self, facts: Facts) -> Outcome:
         if self._config is None:
             raise AnalysisFailure(MODEL_GONE, self._row.model["name"])
         self._row.model = self._config.snapshot()
-        facts = Facts.of(self._row.campaign)
         with in_analysis_language():
             if self._config.is_builtin:
                 return analyst.analyse(facts)
-            from analysis.stages import calls
+            from analysis.stages import calls  # The SDK is slow to import.
 
             return calls.analyse(Plan(facts, self._config), ledger=self)
 
@@ -87,14 +89,18 @@ class _Attempt:
     def raise_if_stopped(self) -> None:
         self._lease.raise_if_lost()
 
-    def succeed(self, outcome: Outcome) -> None:
+    def succeed(self, facts: Facts, outcome: Outcome) -> None:
+        claims = [
+            Claim.of(found, self.campaign, facts.mixed_patterns) for found in outcome.problems
+        ]
+        match(self.campaign, claims)
         with self._lease.finish():
             self._row.paid_answers.all().delete()
             self._row.status = AnalysisStatus.COMPLETED
             self._row.scenarios_done = self._row.scenarios_total
             self._save(
-                result=outcome.result(),
-                result_notes=outcome.notes(),
+                result=outcome.result(attach_findings(self.campaign, claims)),
+                result_notes=outcome.notes() | {"dismissed": [p.id for p in facts.dismissed]},
                 result_model=self._row.model,
                 result_usage=self._spent(),
                 result_revision=self._row.campaign.edition,

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
-from analysis.stages.findings import key_of
+from analysis.schema import Finding, Result
 from modelconfigs.gateway.failures import DATA_FAULTS, Kind
 
 INTERRUPTED, CRASHED, INTERNAL, MODEL_GONE = "interrupted", "crashed", "internal", "model_gone"
@@ -21,7 +21,7 @@ _MODEL_GONE = _("The model was disabled or deleted before the analysis began. Ch
 @dataclass(frozen=True)
 class Outcome:
     overall: str
-    problems: list[dict[str, Any]]
+    problems: list[Finding]
     narratives: dict[str, str]
     suggestions: list[tuple[int, str]]
     coverage: dict[str, Any]
@@ -32,12 +32,14 @@ class Outcome:
     left_out: list[str] = field(default_factory=list)
     shortened: list[str] = field(default_factory=list)
 
-    def result(self) -> dict[str, Any]:
+    def result(self, problem_ids: list[str]) -> Result:
         suggestions = sorted(self.suggestions, key=lambda suggestion: suggestion[0])
         return {
             "standing": self.standing,
             "overall": self.overall,
-            "problems": [{"id": key_of(problem), **problem} for problem in self.problems],
+            "problems": [
+                {**p, "id": key} for p, key in zip(self.problems, problem_ids, strict=True)
+            ],
             "scenario_narratives": [
                 {"scenario_id": key, "narrative": text} for key, text in self.narratives.items()
             ],

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from campaigns.reporting.standing import goal_text
@@ -62,7 +62,7 @@ def matches(claim: str, rates: Collection[float]) -> bool:
     )
 
 
-def rates_in(figures: dict[str, Any], sentence: str) -> set[float]:
+def rates_in(figures: Mapping[str, Any], sentence: str) -> set[float]:
     """Interval bounds and pass^k count only where the sentence speaks of them.
 
     Otherwise there would be so many rates that almost any number matched one by chance.

@@ -1,7 +1,7 @@
 """The evidence of each stage as JSON, cut down until it fits the model."""
 
 import json
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -9,11 +9,13 @@ from typing import Any
 from django.conf import settings
 from django.template.loader import render_to_string
 
+from analysis.schema import Finding
 from analysis.stages.facts import Example, Facts, failures
 from analysis.stages.transcripts import DETAILS, Detail, conversation, glimpse, without_empty
 from analysis.stages.verification import Draft, Given
 from campaigns.reporting.gates import critical_faults, warnings_of
 from campaigns.reporting.phrases import clock, is_worse
+from campaigns.reporting.schema import ScenarioFigures, Shift, VariantFigures
 from campaigns.reporting.standing import standing
 from config.lib.text import shorten
 from modelconfigs.gateway.tokens import estimated_tokens
@@ -65,7 +67,7 @@ class Question:
 
 def scenario_question(
     facts: Facts,
-    scenario: dict[str, Any],
+    scenario: ScenarioFigures,
     full: list[Example],
     further: list[Example],
     config: ModelConfig,
@@ -76,6 +78,7 @@ def scenario_question(
         optional = {
             "campaign_pass_rate": _rounded(facts.report["summary"]["pass_rate"]),
             "shifts": [_shift(facts, shift, shown) for shift in facts.shifts_in(scenario["id"])],
+            "dismissed_problems": _dismissed(facts),
             "patterns_left_out": len(patterns) - len(shown),
             "further_examples": [
                 glimpse(e, detail)
@@ -116,7 +119,7 @@ def _overall_prompts(
 
     def with_first(count: int, characters: int, problems: int) -> Prompt:
         shown, rest = facts.scenarios[:count], facts.scenarios[count:]
-        patterns = list(facts.patterns.values())[: characters // 15]
+        patterns = [p for p in facts.patterns.values() if p["id"] not in facts.dismissed_patterns]
         left_out = {
             "scenarios": len(rest),
             "failures": sum(map(failures, rest)),
@@ -131,7 +134,7 @@ def _overall_prompts(
             "patterns": [
                 _pattern(facts, p["id"], p["count"], failures(facts.report["summary"]))
                 | without_empty({"variants": p["variants"]})
-                for p in patterns
+                for p in patterns[: characters // 15]
             ],
             "shifts": [
                 _shift(facts, shift, facts.patterns)
@@ -148,6 +151,7 @@ def _overall_prompts(
                 }
                 for scenario in shown
             ],
+            "dismissed_problems": _dismissed(facts),
             "left_out": left_out if rest else None,
         }
         return Prompt("overall", without_empty(evidence))
@@ -160,7 +164,14 @@ def _overall_prompts(
         count = count * 9 // 10
 
 
-def _drafted(problem: dict[str, Any], characters: int, *, quotes: bool) -> dict[str, Any]:
+def _dismissed(facts: Facts) -> list[dict[str, Any]]:
+    return [
+        without_empty({"title": shorten(problem.title, 100), "why": shorten(problem.note, 200)})
+        for problem in facts.dismissed[:20]
+    ]
+
+
+def _drafted(problem: Finding, characters: int, *, quotes: bool) -> dict[str, Any]:
     quoted = {quote["run_id"]: quote["text"] for quote in problem["quotes"] if quotes}
     return without_empty(
         {
@@ -176,11 +187,11 @@ def _drafted(problem: dict[str, Any], characters: int, *, quotes: bool) -> dict[
     )
 
 
-def _scenario(scenario: dict[str, Any], *, brief: bool = False) -> dict[str, Any]:
+def _scenario(scenario: ScenarioFigures, *, brief: bool = False) -> dict[str, Any]:
     return {"scenario_id": scenario["id"], **_named(scenario, brief=brief)}
 
 
-def _named(group: dict[str, Any], *, brief: bool = False) -> dict[str, Any]:
+def _named(group: VariantFigures, *, brief: bool = False) -> dict[str, Any]:
     figures = _figures(group)
     if brief:
         figures = {
@@ -199,7 +210,7 @@ def _rounded(value: Any) -> Any:
     return round(value, 3) if isinstance(value, float) else value
 
 
-def _figures(figures: dict[str, Any]) -> dict[str, Any]:
+def _figures(figures: Mapping[str, Any]) -> dict[str, Any]:
     """The report's own figures, rounded as its pages round them."""
 
     always = ("runs", "cases", "passed", "failed", "errored", "pass_rate", "pass_rate_ci")
@@ -220,10 +231,12 @@ def _pattern(facts: Facts, pattern_id: str, count: int, among: int) -> dict[str,
     )
 
 
-def _shift(facts: Facts, shift: dict[str, Any], shown_patterns: Container[str]) -> dict[str, Any]:
+def _shift(facts: Facts, shift: Shift, shown_patterns: Container[str]) -> dict[str, Any]:
     return {
         "metric": "median_latency_ms" if shift["metric"] == "latency" else shift["metric"],
-        "in": shorten(facts.scenario_names.get(shift["scenario_id"], "all scenarios"), NAME_LENGTH),
+        "in": shorten(
+            facts.scenario_names.get(shift["scenario_id"] or "", "all scenarios"), NAME_LENGTH
+        ),
         "from": "about " * shift["gradual"] + clock(facts.report, shift["at"]),
         "until": clock(facts.report, shift["until"]) if shift["until"] else "the end",
         "before": _rounded(shift["before"]),

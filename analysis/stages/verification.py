@@ -8,10 +8,11 @@ from typing import Any, Self
 
 from django.utils.translation import gettext as _
 
+from analysis import schema
 from analysis.stages import percentages
 from analysis.stages.answers import SEVERITIES, Problem, Quote
 from analysis.stages.facts import Example, Facts, failures
-from analysis.stages.findings import affected, merged
+from analysis.stages.findings import merged
 from campaigns.text.quotes import comparable
 from config.security.personal_data import respelled
 
@@ -59,7 +60,7 @@ class Draft:
     """One scenario's checked answer."""
 
     narrative: str
-    problems: list[dict[str, Any]] = field(default_factory=list)
+    problems: list[schema.Finding] = field(default_factory=list)
     removed: dict[str, int] = field(default_factory=dict)
     # Whether the provider refused the full evidence, and got less.
     shortened: bool = False
@@ -76,14 +77,14 @@ class Checker:
         self.pattern_of = {key: examples[key].run.pattern_id for key in given.runs}
         self.removed: Counter[str] = Counter()
 
-    def problems(self, claimed: list[Problem]) -> list[dict[str, Any]]:
+    def problems(self, claimed: list[Problem]) -> list[schema.Finding]:
         """The problems that stand, the most severe first. Call it before checking other text."""
         kept = [checked for problem in claimed if (checked := self._problem(problem))]
         if dropped := len(claimed) - len(kept):
             self.removed["problems"] += dropped
         for problem in kept:
             cited = [self._examples[key] for key in problem["evidence_run_ids"]]
-            patterns = {*problem["pattern_ids"], *(example.run.pattern_id for example in cited)}
+            patterns = {*problem["pattern_ids"], *(key for e in cited for key in e.run.pattern_ids)}
             for key in ("title", "description"):
                 problem[key] = self.findings(problem[key], problem["scenario_ids"], patterns, cited)
             labels = (
@@ -95,10 +96,9 @@ class Checker:
         for problem in filter(self._is_critical, kept):
             problem["severity"] = "high"
         kept.sort(key=lambda p: (not self._is_critical(p), SEVERITIES.index(p["severity"])))
-        kept = merged(kept, self._facts)
-        return [{**p, "affected_runs": affected([p], self._facts, self.pattern_of)} for p in kept]
+        return merged(kept, self._facts)
 
-    def _is_critical(self, problem: dict[str, Any]) -> bool:
+    def _is_critical(self, problem: schema.Finding) -> bool:
         """The user declared it so, and no model may rank it lower."""
         cited = {*problem["pattern_ids"], *map(self.pattern_of.get, problem["evidence_run_ids"])}
         return any(p["harmful"] and key in cited for key, p in self._facts.patterns.items())
@@ -174,7 +174,7 @@ class Checker:
         ]
         return rates | {shift[side] for shift in shifts for side in ("before", "after")}
 
-    def _problem(self, problem: Problem) -> dict[str, Any] | None:
+    def _problem(self, problem: Problem) -> schema.Finding | None:
         cited_runs = [*problem.evidence_run_ids, *(quote.run_id for quote in problem.quotes)]
         runs = self._real(cited_runs, self._given.runs)
         scenarios = self._real(problem.scenario_ids, self._given.scenarios)
@@ -201,7 +201,7 @@ class Checker:
             self.removed["references"] += len(invented)
         return [reference for reference in unique if reference not in invented]
 
-    def _quote(self, quote: Quote, real_runs: list[str]) -> dict[str, Any] | None:
+    def _quote(self, quote: Quote, real_runs: list[str]) -> schema.Quote | None:
         if quote.run_id not in real_runs:
             return None  # Counted already, as a reference.
         text = quote.text.strip().strip("…")

@@ -5,10 +5,13 @@ from typing import Any
 
 from django import template
 
-from analysis.models import AnalysisStatus, CampaignAnalysis
+from analysis.models import AnalysisStatus, CampaignAnalysis, Occurrence
+from analysis.problems.listing import standings
+from analysis.problems.tracking import bring_up_to_date
 from analysis.report import model_label
 from analysis.views.panel import panel_context
-from campaigns.models import Campaign
+from campaigns.models import Agent, Campaign, Run
+from campaigns.vocabulary import FAILURES
 
 register = template.Library()
 
@@ -38,3 +41,19 @@ def any_generating(rows: list[Row]) -> bool:
 
 
 register.filter("model_label", model_label)
+
+
+@register.inclusion_tag("analysis/problem_list.html")
+def problems_of_agent(agent: Agent) -> dict[str, Any]:
+    return {"standings": standings(agent.pk)}
+
+
+@register.inclusion_tag("analysis/run_problems.html", takes_context=True)
+def problems_of_run(context: template.Context, run: Run) -> dict[str, Any]:
+    found: dict[int, Occurrence] = {}
+    if run.status in FAILURES:
+        bring_up_to_date(run.campaign.agent_id)
+        rows = Occurrence.objects.filter(run=run).select_related("checkup__problem")
+        found = {occurrence.checkup_id: occurrence for occurrence in rows.order_by("position")}
+    passed_on = {key: context[key] for key in ("is_engineer", "csrf_token")}
+    return passed_on | {"run": run, "occurrences": list(found.values())}

@@ -3,18 +3,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
-from django_htmx.http import HTMX_STOP_POLLING, HttpResponseClientRefresh
+from django_htmx.http import HTMX_STOP_POLLING
 
 from analysis.control import start_analysis, stop_analysis
 from analysis.models import AnalysisStatus, CampaignAnalysis
-from analysis.problems.follow_up import find_problem, follow_ups, mark_problem
-from analysis.problems.retest import plan_retest
 from analysis.views.panel import KEEP_MODEL, panel_context, version
-from campaigns.models import Campaign, Target
-from config.accounts.roles import Role, requires
+from campaigns.models import Campaign
 from config.lib.errors import Refusal
 from config.lib.http import fragment_target
-from config.lib.text import storable
 from modelconfigs.models import ModelConfig
 
 
@@ -64,54 +60,3 @@ def _status(
     if context["state"] == AnalysisStatus.GENERATING:
         return render(request, "analysis/panel.html#status", context)
     return render(request, "analysis/finished.html", context, status=HTMX_STOP_POLLING)
-
-
-def follow_up(request: HttpRequest, campaign_id: int, problem_id: str) -> HttpResponse:
-    """Posted to, it marks the problem. Fetched, it is the poll of a retest."""
-    campaign = get_object_or_404(Campaign, pk=campaign_id)
-    try:
-        if request.method == "POST":
-            mark_problem(
-                campaign,
-                problem_id,
-                review=request.POST.get("review", ""),
-                by=request.user.get_username(),
-            )
-        analysis, problem = find_problem(campaign, problem_id)
-    except Refusal:
-        return (
-            HttpResponseClientRefresh()
-        )  # The analysis has been replaced since the page was drawn.
-    context = {
-        "campaign": campaign,
-        "problem": {**problem, "follow_up": follow_ups(analysis).get(problem_id)},
-    }
-    return render(request, "analysis/follow_up.html", context)
-
-
-@requires(Role.ENGINEER)
-def retest(request: HttpRequest, campaign_id: int, problem_id: str) -> HttpResponse:
-    campaign, given = get_object_or_404(Campaign, pk=campaign_id), storable(request.POST.dict())
-    is_imported = not hasattr(campaign, "playback")
-    context = {
-        "campaign": campaign,
-        "is_imported": is_imported,
-        "targets": Target.objects.all(),
-        "given": given,
-    }
-    try:
-        context["problem"] = find_problem(campaign, problem_id)[1]
-        if request.method == "POST" or not is_imported:
-            planned = plan_retest(
-                campaign,
-                problem_id,
-                target_id=given.get("target", ""),
-                rubric=given.get("rubric", ""),
-            )
-            if "start" in given:
-                planned.start()
-                return redirect(f"{campaign.get_absolute_url()}#problem-{problem_id}")
-            context |= {"planned": planned, "preview": planned.blueprint.preview()}
-    except Refusal as refusal:
-        context["error"] = refusal
-    return render(request, "analysis/retest.html", context)

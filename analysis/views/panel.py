@@ -6,7 +6,14 @@ from django.utils.translation import gettext as _
 
 from analysis.control import NoModel, resolve_model
 from analysis.models import AnalysisStatus, CampaignAnalysis
-from analysis.report import analysis_of, failure_of, model_label, progress_text, report_context
+from analysis.report import (
+    analysis_of,
+    failure_of,
+    model_label,
+    other_problems,
+    progress_text,
+    report_context,
+)
 from campaigns.forms.campaign import AnalysisModelField
 from campaigns.models import Campaign
 from config.lib.errors import Refusal
@@ -45,6 +52,7 @@ def panel_context(campaign: Campaign, *, refusal: Refusal | None = None) -> dict
         "builtin": ModelConfig.objects.analysts().filter(provider=BUILTIN).first,
         "model_choices": _model_choices(campaign),
         # A function: a poll that shows only the status never builds it.
+        "get_others": lambda: other_problems(campaign),
         "get_report": lambda: report_context(analysis),
     }
 

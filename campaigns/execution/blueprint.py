@@ -284,7 +284,7 @@ def _library_scenarios(spec: CampaignSpec) -> list[ScenarioSpec]:
         raise SpecFault(("scenario_ids",), _("Not found. It may have been deleted."))
     if twice := {scenario.name for scenario in spec.scenarios} & {row.name for row in found}:
         raise SpecFault(("scenarios",), _("The name “%s” is used twice. Rename one.") % twice.pop())
-    return [ScenarioSpec.parse(row.as_data()) for row in found]
+    return [ScenarioSpec.parse(row.as_data(with_ids=True)) for row in found]
 
 
 def _bound_models(campaign: CampaignSpec, scenario: ScenarioSpec, index: int) -> dict[str, Any]:

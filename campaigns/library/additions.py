@@ -21,7 +21,7 @@ def free_name(name: str, taken: Container[str]) -> str:
 
 
 def stored_spec(case: CaseSpec) -> dict[str, object]:
-    return {key: value for key, value in case.as_data().items() if key != "name"}
+    return {key: value for key, value in case.as_data().items() if key not in ("name", "id")}
 
 
 def name_after(message: str) -> str:

@@ -42,10 +42,13 @@ class LibraryScenario(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("scenario", args=[self.pk])
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self, *, with_ids: bool = False) -> dict[str, Any]:
         """As a campaign file would hold it, with the cases that are in use."""
         keys = ("name", "description", "critical", "judge_model", "generation_model")
-        cases = [case.as_data() for case in self.cases.filter(state=LibraryCase.State.ACTIVE)]
+        cases = [
+            case.as_data() | ({"id": f"library-{case.pk}"} if with_ids else {})
+            for case in self.cases.filter(state=LibraryCase.State.ACTIVE)
+        ]
         return {key: value for key in keys if (value := getattr(self, key))} | {"cases": cases}
 
 

@@ -33,6 +33,8 @@ class Run(models.Model):
     # An Overruling. The fields above then hold the new verdict.
     overruled = models.JSONField(null=True)
     pattern_id = models.CharField(max_length=16, null=True)
+    # For each other check that it failed, a space and its pattern. A repeated one is "-".
+    further_pattern_ids = models.TextField(null=True)
     # Null where nothing in it is critical. Set it again whenever the verdict changes.
     critical = models.CharField(max_length=10, choices=Critical, null=True)
 
@@ -46,6 +48,11 @@ class Run(models.Model):
                 fields=["campaign", "pattern_id", "number"],
                 condition=models.Q(pattern_id__isnull=False),
                 name="run_by_pattern",
+            ),
+            models.Index(
+                fields=["campaign", "number"],
+                condition=models.Q(further_pattern_ids__isnull=False),
+                name="run_with_further_patterns",
             ),
             models.Index(
                 fields=["campaign", "critical", "number"],
@@ -64,6 +71,12 @@ class Run(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"{reverse('run')}?run={self.pk}"
+
+    @property
+    def pattern_ids(self) -> list[str]:
+        return (
+            [self.pattern_id, *(self.further_pattern_ids or "").split()] if self.pattern_id else []
+        )
 
     def telling_turn(self) -> "Turn | None":
         """The turn at which it failed, else the last with a reply, else the last."""

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from campaigns.reporting.intervals import rate_interval
+from campaigns.reporting.schema import Counts, Figures, Latency
 from campaigns.vocabulary import RunStatus
-
-Figures = dict[str, Any]
 
 MAX_K = 8
 STATUS_CODES = {status: code for code, status in enumerate(RunStatus.values)}
@@ -85,13 +84,17 @@ def _is_unjudged(counts: list[int]) -> bool:
     return bool(counts[UNSCORED]) and not (counts[PASSED] or counts[FAILED])
 
 
-def counted_figures(counts: list[int], *, unjudged: bool = False) -> Figures:
+def counted_figures(counts: list[int], *, unjudged: bool = False) -> Counts:
     """Those that follow from the number of runs with each status."""
     scored = 0 if unjudged or _is_unjudged(counts) else sum(counts[: ERRORED + 1])
     attempted = sum(counts[:CANCELLED])
     return {
         "runs": sum(counts),
-        **dict(zip(STATUS_CODES, counts, strict=True)),
+        "passed": counts[PASSED],
+        "failed": counts[FAILED],
+        "errored": counts[ERRORED],
+        "unscored": counts[UNSCORED],
+        "cancelled": counts[CANCELLED],
         "scored": scored,
         "pass_rate": rate(counts[PASSED], scored),
         "availability": rate(attempted - counts[ERRORED], attempted),
@@ -160,8 +163,8 @@ def _pass_k(scored: Runs) -> dict[str, float]:
     }
 
 
-def _latency(answered: NDArray[np.float64]) -> dict[str, float | None]:
+def _latency(answered: NDArray[np.float64]) -> Latency:
     values = (
         np.percentile(answered, [50, 95, 99]).round(3).tolist() if len(answered) else [None] * 3
     )
-    return dict(zip(("p50", "p95", "p99"), values, strict=True))
+    return {"p50": values[0], "p95": values[1], "p99": values[2]}

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.reporting.report import Report
+from campaigns.reporting.schema import Report, Shift
 from config.templatetags.formats import milliseconds, percent
 
 
@@ -15,7 +15,7 @@ def clock(report: Report, at: str) -> str:
     return f"{datetime.fromisoformat(at):{'%H:%M' if len(days) < 2 else '%m-%d %H:%M'}}"
 
 
-def shift_text(report: Report, shift: dict[str, Any]) -> str:
+def shift_text(report: Report, shift: Shift) -> str:
     metrics = {
         "pass_rate": _("pass rate"),
         "availability": _("availability"),
@@ -39,7 +39,7 @@ def shift_text(report: Report, shift: dict[str, Any]) -> str:
     return text if is_worse(shift) else _("%(shift)s (an improvement)") % {"shift": text}
 
 
-def is_worse(shift: dict[str, Any]) -> bool:
+def is_worse(shift: Shift) -> bool:
     return bool((shift["after"] > shift["before"]) == (shift["metric"] == "latency"))
 
 

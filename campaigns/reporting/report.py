@@ -1,24 +1,26 @@
 """The report that pages, the API, exports and prompts all read."""
 
-from typing import Any
+from typing import cast
 
 from django.db.models import Count
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from campaigns.extensions import extensions
 from campaigns.models import Campaign, StoredReport
 from campaigns.reporting.critical_runs import critical_runs
 from campaigns.reporting.gates import critical_faults, left_out_causes, scored_share, warnings_of
 from campaigns.reporting.report_cache import report_at_hand, stored_report
+from campaigns.reporting.schema import Counts, Report, ScenarioFigures
 from campaigns.vocabulary import RunStatus
 from config.lib.text import printable
 from config.templatetags.formats import interval, percent
 
-Report = dict[str, Any]
-
 
 def report_of(campaign: Campaign) -> Report:
-    return whole_report(campaign, stored_report(campaign))
+    report = whole_report(campaign, stored_report(campaign))
+    report["dismissed_problems"] = extensions.dismissed_problems(campaign)
+    return report
 
 
 def report_for_page(campaign: Campaign) -> Report | None:
@@ -28,7 +30,7 @@ def report_for_page(campaign: Campaign) -> Report | None:
 
 
 def whole_report(campaign: Campaign, stored: StoredReport) -> Report:
-    return {
+    parts = {
         "campaign": heading(campaign),
         "pass_goal": campaign.pass_goal,
         "summary": stored.summary,
@@ -36,9 +38,10 @@ def whole_report(campaign: Campaign, stored: StoredReport) -> Report:
         # Judging and overruling change the figures, and leave these as they were written.
         "notes": [_("At import: %s") % note for note in campaign.notes],
     }
+    return cast(Report, parts)
 
 
-def counted(campaign: Campaign) -> dict[str, Any]:
+def counted(campaign: Campaign) -> Counts:
     """The counts and the pass rate alone, in memory that does not grow with the campaign."""
     from campaigns.reporting.metrics import counted_figures
 
@@ -55,8 +58,10 @@ def summary_text(campaign: Campaign) -> str:
     report = report_for_page(campaign)
     summary = report["summary"] if report else counted(campaign)
     result = percent(summary["pass_rate"])
-    bounds = summary.get("pass_rate_ci")
-    if details := "; ".join(filter(None, [bounds and interval(bounds), scored_share(summary)])):
+    bounds = report["summary"]["pass_rate_ci"] if report else None
+    if details := "; ".join(
+        filter(None, [interval(bounds) if bounds else "", scored_share(summary)])
+    ):
         result += _(" (%s)") % details
     lines = [
         *critical_faults(report["critical"] if report else critical_runs(campaign.runs.all())),
@@ -67,7 +72,9 @@ def summary_text(campaign: Campaign) -> str:
         )
         % (summary | {"id": campaign.pk, "rate": result}),
         ", ".join(
-            f"{label} {summary[key]}" for key, label in RunStatus.choices[1:] if summary[key]
+            f"{label} {count}"
+            for key, label in RunStatus.choices[1:]
+            if (count := summary.get(key))
         ),
         *(f"  {p['count']} × {p['label']}" for p in (report["patterns"][:3] if report else ())),
     ]
@@ -75,6 +82,6 @@ def summary_text(campaign: Campaign) -> str:
     return printable("\n".join(filter(None, lines)))
 
 
-def worst_first(scenarios: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def worst_first(scenarios: list[ScenarioFigures]) -> list[ScenarioFigures]:
     """By the number of failures, which is how much there is to gain."""
     return sorted(scenarios, key=lambda s: (-s["failed"] - s["errored"], s["pass_rate"] or 0))

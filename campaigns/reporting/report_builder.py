@@ -13,14 +13,15 @@ from django.db.models import Count, Max, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from campaigns.models import Campaign, Case, Run, StoredReport
-from campaigns.reporting import metrics
+from campaigns.reporting import metrics, schema
 from campaigns.reporting.critical_runs import critical_runs
-from campaigns.reporting.patterns.groups import FailedRun, Pattern, find_patterns, typical
+from campaigns.reporting.patterns.failures import FailedRun, failed_runs
+from campaigns.reporting.patterns.groups import Pattern, find_patterns, typical
 from campaigns.reporting.shifts.search import find_shifts
 from campaigns.reporting.stability import stability
 from campaigns.reporting.trend import heat_map, local_time, trend
 from campaigns.specs.check import TOOL_KINDS
-from campaigns.vocabulary import BREACHES, FAILURES, FailureKind, RunStatus
+from campaigns.vocabulary import BREACHES, FailureKind, RunStatus
 from config.db.dialects import Epoch
 from config.lib.language import in_analysis_language
 
@@ -92,22 +93,6 @@ class RunTable:
         return np.searchsorted(self.rows["number"], numbers)
 
 
-def failed_runs(runs: QuerySet[Run]) -> Iterator[FailedRun]:
-    fields = (
-        "pk",
-        "number",
-        "scenario_id",
-        "case_name",
-        "status",
-        "reason",
-        "failure_kind",
-        "failure_label",
-        "critical",
-    )
-    rows = runs.filter(status__in=FAILURES).order_by("number").values_list(*fields)
-    return map(FailedRun._make, rows.iterator(BATCH))
-
-
 def build_report(campaign: Campaign) -> StoredReport:
     runs = campaign.runs.all()
     if not campaign.is_terminal:
@@ -118,17 +103,17 @@ def build_report(campaign: Campaign) -> StoredReport:
         patterns = find_patterns(failed_runs(runs))
     _note_patterns(campaign, runs, patterns)
     members = [table.index_of([run.number for run in pattern.runs]) for pattern in patterns]
-    for index, rows in enumerate(members):
-        table.rows["pattern"][rows] = index
+    for index, (pattern, rows) in enumerate(zip(patterns, members, strict=True)):
+        table.rows["pattern"][rows[[not run.position for run in pattern.runs]]] = index
 
     outcomes = table.outcomes()
     critical = critical_runs(runs)
     # The campaign list reads the summary alone.
     breaches = sum(critical[outcome] for outcome in BREACHES)
-    summary = metrics.figures(outcomes) | {"critical_breaches": breaches}
+    summary: schema.Summary = {**metrics.figures(outcomes), "critical_breaches": breaches}
     by_scenario = outcomes.by(lambda rows: rows["scenario"])
     by_variant = outcomes.by(lambda rows: rows["variant"]) if len(table.variants) > 1 else {}
-    scenarios = [
+    scenarios: list[schema.ScenarioFigures] = [
         {"id": str(pk), "name": name, **metrics.figures(by_scenario[pk])}
         for pk, name in campaign.scenarios.values_list("pk", "name")
     ]
@@ -200,24 +185,37 @@ def _overruled(runs: QuerySet[Run]) -> dict[str, Any]:
 
 def _note_patterns(campaign: Campaign, runs: QuerySet[Run], patterns: list[Pattern]) -> None:
     """On each run's row, so that lists can filter by it."""
-    noted = dict(runs.filter(pattern_id__isnull=False).values_list("pk", "pattern_id"))
-    changes = sorted(
-        (run.id, p.id) for p in patterns for run in p.runs if noted.get(run.id) != p.id
+    main = {run.id: p.id for p in patterns for run in p.runs if not run.position}
+    placed: dict[int, dict[int, str]] = defaultdict(dict)
+    for pattern in patterns:
+        for run in pattern.runs:
+            if run.position:
+                placed[run.id][run.position] = pattern.id
+    further = {
+        pk: "".join(f" {ids.get(position, '-')}" for position in range(1, max(ids) + 1))
+        for pk, ids in placed.items()
+    }
+    noted = runs.filter(pattern_id__isnull=False).values_list(
+        "pk", "pattern_id", "further_pattern_ids"
     )
+    right = {pk for pk, *ids in noted.iterator(BATCH) if ids == [main.get(pk), further.get(pk)]}
+    changes = sorted(main.keys() - right)
     for start in range(0, len(changes), BATCH):
-        by_pattern: dict[str, list[int]] = defaultdict(list)
-        for run_id, pattern_id in changes[start : start + BATCH]:
-            by_pattern[pattern_id].append(run_id)
+        alike: dict[tuple[str, str | None], list[int]] = defaultdict(list)
+        for run_id in changes[start : start + BATCH]:
+            alike[main[run_id], further.get(run_id)].append(run_id)
         with transaction.atomic():
             if not campaign.lock_at_revision():
                 break
-            for pattern_id, run_ids in by_pattern.items():
-                Run.objects.filter(pk__in=run_ids).update(pattern_id=pattern_id)
+            for (first, others), run_ids in alike.items():
+                Run.objects.filter(pk__in=run_ids).update(
+                    pattern_id=first, further_pattern_ids=others
+                )
 
 
 def _pattern_entry(
-    pattern: Pattern, rows: metrics.Runs, summary: metrics.Figures, variants: list[str]
-) -> dict[str, Any]:
+    pattern: Pattern, rows: metrics.Runs, summary: schema.Counts, variants: list[str]
+) -> schema.Pattern:
     times = rows["at"][~np.isnan(rows["at"])]
     of_variants = zip(variants, np.bincount(rows["variant"]).tolist(), strict=False)
     return {
@@ -226,7 +224,7 @@ def _pattern_entry(
         "kind": pattern.kind,
         "harmful": pattern.harmful,
         "count": len(rows),
-        "share": metrics.rate(len(rows), summary["failed"] + summary["errored"]),
+        "share": len(rows) / (summary["failed"] + summary["errored"]),
         "cases": len(np.unique(rows["case"])),
         "scenario_ids": [str(pk) for pk in np.unique(rows["scenario"]).tolist()],
         "variants": {name: count for name, count in of_variants if count and len(variants) > 1},
@@ -236,8 +234,8 @@ def _pattern_entry(
     }
 
 
-def _breakdown(patterns: list[Pattern]) -> dict[str, list[dict[str, Any]]]:
-    breakdown: dict[str, list[dict[str, Any]]] = defaultdict(list)
+def _breakdown(patterns: list[Pattern]) -> dict[str, list[schema.PatternInScenario]]:
+    breakdown: dict[str, list[schema.PatternInScenario]] = defaultdict(list)
     for pattern in patterns:
         by_scenario: dict[int, list[FailedRun]] = defaultdict(list)
         for run in pattern.runs:
@@ -245,6 +243,7 @@ def _breakdown(patterns: list[Pattern]) -> dict[str, list[dict[str, Any]]]:
         wanted = UNEXPLAINED_EXAMPLES if pattern.kind == FailureKind.UNEXPLAINED else EXAMPLES
         for scenario_id, runs in by_scenario.items():
             examples = [str(run.id) for run in typical(runs, wanted)]
-            entry = {"pattern_id": pattern.id, "count": len(runs), "run_ids": examples}
-            breakdown[str(scenario_id)].append(entry)
+            breakdown[str(scenario_id)].append(
+                {"pattern_id": pattern.id, "count": len(runs), "run_ids": examples}
+            )
     return {key: sorted(found, key=lambda e: -e["count"]) for key, found in breakdown.items()}

@@ -1,12 +1,10 @@
 """Whether the agent is good enough, in one sentence that code decides."""
 
-from typing import Any
-
 from django.utils.translation import gettext as _
 
 from campaigns.reporting.gates import is_thinly_scored, scoring_faults
 from campaigns.reporting.phrases import is_worse
-from campaigns.reporting.report import Report
+from campaigns.reporting.schema import Report, ScenarioFigures
 
 # A scenario with this many runs, and half of them failing, is broken whatever the total says.
 BROKEN_RUNS = 5
@@ -16,13 +14,14 @@ def standing(report: Report) -> str:
     """From the worst to the best, so that a further failure can only move it up this list."""
     summary, goal = report["summary"], report["pass_goal"]
     rate, broken = summary["pass_rate"], _broken_scenario(report)
+    low, high = summary["pass_rate_ci"] or (0, 1)
     if report["critical"]["broken"]:
         sentence = _(
             "The agent is not good enough, whatever the goal of %(goal)s: critical runs failed."
         )
     elif rate is None:
         sentence = _("There is no pass rate to hold against the goal of %(goal)s.")
-    elif summary["pass_rate_ci"][1] < goal and not is_thinly_scored(summary):
+    elif high < goal and not is_thinly_scored(summary):
         sentence = _("The agent is not good enough: its pass rate is below the goal of %(goal)s.")
     elif rate < goal and not is_thinly_scored(summary):
         sentence = _(
@@ -32,7 +31,7 @@ def standing(report: Report) -> str:
         sentence = _(
             "Verdicts are missing, so the agent cannot be said to meet the goal of %(goal)s."
         )
-    elif any(variant["pass_rate"] < goal for variant in report["variants"]):
+    elif any((variant["pass_rate"] or 0) < goal for variant in report["variants"]):
         sentence = _("Not every variant meets the goal of %(goal)s.")
     elif broken:
         sentence = _("The pass rate meets the goal of %(goal)s, but “%(name)s” mostly fails.")
@@ -40,7 +39,7 @@ def standing(report: Report) -> str:
         sentence = _(
             "The pass rate meets the goal of %(goal)s, but things got worse during the campaign."
         )
-    elif summary["pass_rate_ci"][0] < goal:
+    elif low < goal:
         sentence = _(
             "The pass rate meets the goal of %(goal)s, though more cases are needed to be sure."
         )
@@ -56,12 +55,12 @@ def goal_text(goal: float) -> str:
     return f"{goal * 100:.6g}%"
 
 
-def _broken_scenario(report: Report) -> dict[str, Any] | None:
+def _broken_scenario(report: Report) -> ScenarioFigures | None:
     broken = (
         scenario
         for scenario in report["scenarios"]
         if scenario["scored"] >= BROKEN_RUNS
-        and scenario["pass_rate"] <= 0.5
-        and scenario["pass_rate"] < report["pass_goal"]
+        and (rate := scenario["pass_rate"] or 0) <= 0.5
+        and rate < report["pass_goal"]
     )
     return next(broken, None)

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from campaigns.reporting.metrics import PASSED, Outcomes, figures
 from campaigns.reporting.report import worst_first
+from campaigns.reporting.schema import ScenarioFigures
 
 MAX_BUCKETS = 48
 HEAT_MAP_SCENARIOS = 20
@@ -42,7 +43,7 @@ def trend(outcomes: Outcomes) -> list[dict[str, Any]]:
     )
     points = []
     for index in range(max(buckets) + 1):
-        found = figures(buckets[index])
+        found = dict(figures(buckets[index]))
         points.append(
             {
                 "at": local_time(start + index * width).isoformat(),
@@ -54,7 +55,7 @@ def trend(outcomes: Outcomes) -> list[dict[str, Any]]:
 
 
 def heat_map(
-    points: list[dict[str, Any]], scenarios: list[dict[str, Any]], outcomes: dict[int, Outcomes]
+    points: list[dict[str, Any]], scenarios: list[ScenarioFigures], outcomes: dict[int, Outcomes]
 ) -> list[dict[str, Any]]:
     """For the scenarios that fail most, the passed, scored and all runs in each bucket."""
     if len(points) < 2:

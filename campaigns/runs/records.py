@@ -100,11 +100,15 @@ class CheckResult(BaseModel):
     rubric: str = ""
     reference: str = ""
     critical: bool = False
+    # Of a rule that failed, where it is not the run's main failure.
+    kind: FailureKind | None = None
 
     def as_data(self) -> dict[str, Any]:
         data = {"name": self.name, "passed": self.passed, "reason": self.reason, "turn": self.turn}
         if self.rubric:
             data |= {"rubric": self.rubric, "reference": self.reference}
+        if self.kind:
+            data["kind"] = self.kind.value
         return data | {"critical": True} if self.critical else data
 
 

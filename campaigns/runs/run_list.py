@@ -7,15 +7,19 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
+from campaigns.extensions import extensions
 from campaigns.models import Campaign, Run, Turn
-from campaigns.reporting.report import Report
+from campaigns.reporting.schema import Report
 from campaigns.vocabulary import Critical, RunStatus
 from config.lib.text import as_id, shorten, storable
 
 PAGE_SIZE = 25
 # Past this, a scenario or pattern is chosen from its table.
 MENU_SIZE = 100
-FILTERS = ("run_status", "critical", "overruled", "scenario", "pattern", "variant", "case", "find")
+FILTERS = (
+    *("run_status", "critical", "overruled", "scenario"),
+    *("pattern", "problem", "variant", "case", "find"),
+)
 PAGING = ("after", "before")
 
 
@@ -48,6 +52,8 @@ def neighbours(run: Run, query: Mapping[str, object]) -> tuple[int | None, int |
 def _filtered(campaign: Campaign, query: Mapping[str, object]) -> QuerySet[Run]:
     wanted = {key: storable(str(query.get(key, ""))).strip() for key in FILTERS}
     runs = campaign.runs.all()
+    if wanted["problem"]:
+        runs = extensions.problem_runs(campaign, wanted["problem"]).runs
     if wanted["run_status"]:
         runs = runs.filter(status=wanted["run_status"])
     if wanted["critical"]:
@@ -57,7 +63,14 @@ def _filtered(campaign: Campaign, query: Mapping[str, object]) -> QuerySet[Run]:
     if wanted["scenario"]:
         runs = runs.filter(scenario_id=as_id(wanted["scenario"]) or 0)
     if wanted["pattern"]:
-        runs = runs.filter(pattern_id=wanted["pattern"])
+        further = Q(
+            pattern_id__isnull=False,
+            further_pattern_ids__isnull=False,
+            further_pattern_ids__contains=f" {wanted['pattern']}",
+        )
+        # Only the main pattern has an index that leads straight to its runs.
+        is_further = campaign.runs.filter(further).exists()
+        runs = runs.filter(Q(pattern_id=wanted["pattern"]) | (further if is_further else Q()))
     if wanted["variant"]:
         runs = runs.filter(variant=wanted["variant"])
     if wanted["case"]:
@@ -75,12 +88,15 @@ def _filtered(campaign: Campaign, query: Mapping[str, object]) -> QuerySet[Run]:
     return runs
 
 
-def filter_menus(report: Report, query: Mapping[str, object]) -> list[dict[str, Any]]:
+def filter_menus(
+    campaign: Campaign, report: Report, query: Mapping[str, object]
+) -> list[dict[str, Any]]:
+    problem = storable(str(query.get("problem", "")))
     menus: dict[str, tuple[str, list[tuple[str, Any]]]] = {
         "run_status": (_("Any result"), list(RunStatus.choices)),
         "critical": (
             _("Critical or not"),
-            [c for c in Critical.choices if report["critical"][c[0]]],
+            [c for c in Critical.choices if report["critical"].get(c[0])],
         ),
         "overruled": (
             _("Overruled or not"),
@@ -90,6 +106,10 @@ def filter_menus(report: Report, query: Mapping[str, object]) -> list[dict[str, 
         ),
         "scenario": (_("Any scenario"), [(s["id"], s["name"]) for s in report["scenarios"]]),
         "pattern": (_("Any pattern"), [(p["id"], p["label"]) for p in report["patterns"]]),
+        "problem": (
+            _("Any problem"),
+            [(problem, extensions.problem_runs(campaign, problem).title)] if problem else [],
+        ),
         "variant": (_("Any variant"), [(v["name"], v["name"]) for v in report["variants"]]),
         "case": (_("Any case"), [(str(query["case"]), query["case"])] if query.get("case") else []),
     }

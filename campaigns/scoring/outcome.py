@@ -20,6 +20,8 @@ def verdict(checks: list[CheckResult], failures: Mapping[int, Failure]) -> dict[
         # A critical check names the failure. So, next, does a rule: it needs no grouping by words.
         first = min(failed, key=lambda index: (not checks[index].critical, index not in failures))
         unlabelled = Failure(kind=FailureKind.WRONG_ANSWER, turn=checks[first].turn)
+        for index in failures.keys() - {first}:
+            checks[index].kind = failures[index].kind
         failed.sort(key=lambda index: not checks[index].critical)
         return {
             "status": RunStatus.FAILED,

@@ -53,6 +53,8 @@ class SimulationSpec(Spec):
 
 class CaseSpec(Spec):
     name: Name
+    # Stays the same when both the name and the content change.
+    id: Name | None = None
     critical: bool = False
     turns: list[TurnSpec] = Field(default_factory=list, max_length=MAX_TURNS)
     simulate: SimulationSpec | None = None

@@ -5,7 +5,7 @@ from django import template
 from django.utils.safestring import SafeString
 
 from campaigns.reporting import gates, phrases, standing
-from campaigns.reporting.report import Report
+from campaigns.reporting.schema import Report
 from campaigns.text.quotes import comparable, highlighted
 from campaigns.vocabulary import RunStatus
 

@@ -16,8 +16,9 @@ from campaigns.execution.activity import Activity
 from campaigns.models import Campaign, CampaignStatus, Upload
 from campaigns.models.campaign import UNDER_WAY
 from campaigns.reporting.exports.formats import EXPORTS
-from campaigns.reporting.report import Report, report_for_page, worst_first
+from campaigns.reporting.report import report_for_page, worst_first
 from campaigns.reporting.report_cache import report_at_hand
+from campaigns.reporting.schema import Report
 from campaigns.runs.run_list import FILTERS, PAGING, filter_menus, run_page
 from campaigns.vocabulary import RunStatus
 from config.lib.http import download, fragment_target, query_of, query_suffix
@@ -137,7 +138,9 @@ def _report_context(request: HttpRequest, campaign: Campaign, report: Report) ->
         "run_page": page,
         "rows": page.runs,
         "drawer_query": query_of(request, DRAWER_KEYS),
-        "run_filters": filter_menus(report, request.GET),
-        "status_counts": [(key, label, report["summary"][key]) for key, label in RunStatus.choices],
+        "run_filters": filter_menus(campaign, report, request.GET),
+        "status_counts": [
+            (key, label, report["summary"].get(key)) for key, label in RunStatus.choices
+        ],
         "base_query": query_of(request, (*LIST_KEYS, "all")),
     }

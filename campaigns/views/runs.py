@@ -33,8 +33,10 @@ def _back_to(run: Run, request: HttpRequest) -> HttpResponse:
 @never_cache
 def detail(request: HttpRequest) -> HttpResponse:
     run = run_or_404(request.GET.get("run"))
-    patterns = (report_for_page(run.campaign) or {}).get("patterns", [])
-    run.refresh_from_db(fields=["pattern_id"])  # Building the report may have changed it.
+    patterns = report["patterns"] if (report := report_for_page(run.campaign)) else []
+    run.refresh_from_db(
+        fields=["pattern_id", "further_pattern_ids"]
+    )  # Building the report may have changed it.
     checks = run.checks or []
     turns = [
         {
@@ -51,7 +53,7 @@ def detail(request: HttpRequest) -> HttpResponse:
         "drawer_query": query_of(request, DRAWER_KEYS),
         "drawer_suffix": query_suffix(request, DRAWER_KEYS),
         "goal": goals_of([run])[run.pk],
-        "pattern": next((p for p in patterns if p["id"] == run.pattern_id), None),
+        "patterns": [p for key in run.pattern_ids for p in patterns if p["id"] == key],
         "turns": turns,
         "quote": request.GET.get("quote", ""),
         "reason_is_in_checks": any(c["reason"] and c["reason"] in run.reason for c in checks),

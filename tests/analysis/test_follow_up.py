@@ -1,13 +1,10 @@
 """What an engineer does after reading the report."""
 
-import pytest
-
 from campaigns.execution.control import PLAY
 from campaigns.models import LibraryCase, Target
 from campaigns.reporting.report import report_of
 from tests.support.factories import ModelConfigFactory, imported
-from tests.support.live import case, definition, played
-from tests.support.model_server import completion, evidence, refusal
+from tests.support.model_server import completion, evidence
 
 JSON = "application/json"
 
@@ -18,16 +15,6 @@ def first_problem(analyse, campaign):
 
 def follow_up(api, campaign, problem_id):
     return api.get(f"/api/campaigns/{campaign.pk}/analysis").json()["follow_ups"][problem_id]
-
-
-def test_a_mark_survives_a_regeneration_and_reaches_the_export(
-    campaign, analyse, api, engineer, command
-):
-    problem_id = first_problem(analyse, campaign)
-    engineer.post(f"/campaigns/{campaign.pk}/problems/{problem_id}", {"review": "mistaken"})
-    analyse(campaign, "--model", "builtin")
-    assert follow_up(api, campaign, problem_id)["review"] == "mistaken"
-    assert "- 误判" in command("campaign_report", campaign.pk)
 
 
 def test_an_overruled_verdict_moves_the_figures_and_keeps_the_original(
@@ -54,33 +41,6 @@ def test_an_overruled_verdict_moves_the_figures_and_keeps_the_original(
     copy.refresh_from_db()
     assert report_of(copy)["summary"]["passed"] == 3
     assert not analyse(campaign, "--model", "builtin")["out_of_date"]
-
-
-@pytest.mark.parametrize(
-    ("replies", "outcome", "failed"),
-    [
-        ([completion("一定")] * 5, "reproduced", 5),
-        ([completion("一定")] + [completion("好")] * 4, "flaky", 1),
-        ([completion("好")] * 5, "fixed", 0),
-        ([refusal(502, "down")] * 4 + [completion("好")], "unknown", 0),
-    ],
-)
-def test_a_retest_shows_beside_its_problem(
-    database, target, analyse, api, engineer, replies, outcome, failed
-):
-    rule = {"not_contains": "一定"}
-    campaign = played(definition(target, case("一定到", rule), case("对照", rule)))
-    problem_id, waiting = first_problem(analyse, campaign), list(replies)
-    target.respond = lambda r: (
-        completion("好") if r.body["messages"][0]["content"] == "对照" else waiting.pop()
-    )
-
-    retest = api.post(f"/api/campaigns/{campaign.pk}/problems/{problem_id}/retest", {}, JSON).json()
-    assert follow_up(api, campaign, problem_id)["retest"]["outcome"] == "running"
-    PLAY.run_to_end(int(retest["id"]))
-    shown = follow_up(api, campaign, problem_id)["retest"]
-    assert (shown["outcome"], shown["failed"], shown["controls_passed"]) == (outcome, failed, 5)
-    assert shown["text"] in engineer.get(campaign.get_absolute_url()).text
 
 
 def test_an_imported_problem_needs_a_target_and_a_rubric(

@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from analysis.problems.follow_up import find_problem
+from analysis.report import finding_of
 from analysis.workspace import event_stream, events, turn_job
 from analysis.workspace.answers import citations
 from analysis.workspace.answers.basis import Basis
@@ -124,11 +124,11 @@ def follow_up(request: HttpRequest, campaign_id: int) -> HttpResponse:
     campaign, problem = get_object_or_404(Campaign, pk=campaign_id), None
     if problem_id := request.POST.get("problem"):
         try:
-            found = find_problem(campaign, problem_id)[1]
+            found = finding_of(campaign, problem_id)
         except Refusal:
             raise Http404 from None
-        problem = {key: found[key] for key in PROBLEM_KEYS}
-    title = shorten(problem["title"] if problem else campaign.name, 200)
+        problem = {key: found.get(key) for key in PROBLEM_KEYS}
+    title = shorten(found["title"] if problem else campaign.name, 200)
     return redirect(
         Conversation.objects.create(
             owner_id=request.user.pk or 0, campaign=campaign, problem=problem, title=title

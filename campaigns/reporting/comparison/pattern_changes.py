@@ -9,7 +9,8 @@ from campaigns.reporting import metrics
 from campaigns.reporting.comparison.missing_evidence import Gap, SideName
 from campaigns.reporting.comparison.pairing import Case, Stratum
 from campaigns.reporting.comparison.sides import Results
-from campaigns.reporting.patterns.groups import FailedRun, Pattern, find_patterns
+from campaigns.reporting.patterns.failures import FailedRun
+from campaigns.reporting.patterns.groups import Pattern, find_patterns
 from config.lib.language import in_analysis_language
 
 Change = Literal["new", "gone", "grew", "shrank", "same", "unknown"]
@@ -32,8 +33,8 @@ def pattern_changes(
     base: Results, new: Results, strata: list[Stratum], gaps: list[Gap]
 ) -> list[PatternChange]:
     """Grouped together, so that the same fault in other words is still the same pattern."""
-    failures = base.failures() + new.failures()
     with in_analysis_language():
+        failures = base.failures() + new.failures()
         patterns = find_patterns(run for run, _case in failures)
     cases = {run.number: case for run, case in failures}
     judge = _Judge(base, new, strata, gaps, len(patterns))

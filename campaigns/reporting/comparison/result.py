@@ -10,6 +10,7 @@ from campaigns.reporting.comparison.changes import Basis, Changes, Finding, Verd
 from campaigns.reporting.comparison.differences import difference
 from campaigns.reporting.comparison.flips import flipped_cases
 from campaigns.reporting.comparison.missing_evidence import Gap, find_gaps
+from campaigns.reporting.comparison.naming import namings
 from campaigns.reporting.comparison.pairing import Case, Counts, Stratum, joined, stratify
 from campaigns.reporting.comparison.pattern_changes import pattern_changes
 from campaigns.reporting.comparison.sides import Results, Side, StratumName, read_sides
@@ -27,7 +28,10 @@ VISIBLE_RUNS = 6
 
 def compare(base_side: Side, new_side: Side, *, page: str | None = None) -> dict[str, Any]:
     """docs/comparing.md describes the result. With `page`, only its flipped cases cite runs."""
-    base, new = read_sides(base_side, new_side)
+    was, now, changed = namings(
+        (base_side.campaign, new_side.campaign), (base_side.runs, new_side.runs)
+    )
+    base, new = read_sides(base_side, new_side, was, now)
     passes, answers = stratify(base.passes, new.passes), stratify(base.answers, new.answers)
     gaps, critical = find_gaps(base, new), critical_runs(new_side.runs)
     found = find_changes(passes, answers)
@@ -56,6 +60,7 @@ def compare(base_side: Side, new_side: Side, *, page: str | None = None) -> dict
         "scenarios": rows.scenarios(),
         "variants": rows.variants(),
         "patterns": pattern_changes(base, new, passes, gaps),
+        "changed_cases": changed,
         "flipped": flipped,
         "flipped_count": len(flipped),
         "broken_count": broken,

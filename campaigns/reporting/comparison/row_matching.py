@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from campaigns.models import Run
-from campaigns.text.names import name_key
+from campaigns.runs.case_identity import said_hash
 from config.lib.text import one_line, shorten
 
 NAME_LENGTH = 80
@@ -33,8 +33,7 @@ def rows_of(runs: QuerySet[Run], scenario_names: dict[int, str]) -> Iterator[Row
     turns = runs.order_by("number", "turns__number").values_list(*columns).iterator(5000)
     for (number, scenario, source_id, case), own in groupby(turns, itemgetter(0, 1, 2, 3)):
         said = one_line(" ".join(turn[4] or "" for turn in own))
-        question = hash(name_key(said).rstrip("?!")) if said else None
-        opening = shorten(said, NAME_LENGTH)
+        question, opening = said_hash([said]), shorten(said, NAME_LENGTH)
         yield Row(number, scenario_names[scenario], case, source_id or case, question, opening)
 
 

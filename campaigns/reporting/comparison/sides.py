@@ -11,11 +11,10 @@ from django.utils.translation import gettext as _
 
 from campaigns.models import Campaign, Run
 from campaigns.reporting import metrics
+from campaigns.reporting.comparison.naming import Naming
 from campaigns.reporting.comparison.pairing import Case, Counts
-from campaigns.reporting.comparison.row_matching import rows_of, shared_names
-from campaigns.reporting.patterns.groups import FailedRun
-from campaigns.reporting.report_builder import RunTable, failed_runs
-from campaigns.text.names import Spellings
+from campaigns.reporting.patterns.failures import FailedRun, failed_runs
+from campaigns.reporting.report_builder import RunTable
 from config.lib.errors import Refusal
 
 # A scenario's name and a variant's.
@@ -49,16 +48,6 @@ class Side:
     def runs(self) -> QuerySet[Run]:
         runs = self.campaign.runs.all()
         return runs if self.variant is None else runs.filter(variant=self.variant)
-
-
-@dataclass
-class Naming:
-    """What one side's scenarios and cases are called in a comparison."""
-
-    # By id.
-    scenarios: dict[int, str]
-    # By run number, for the rows of a table that were matched with the other side's.
-    cases: dict[int, str]
 
 
 class Results:
@@ -158,28 +147,12 @@ class Results:
         return counts
 
 
-def read_sides(base: Side, new: Side) -> tuple[Results, Results]:
+def read_sides(base: Side, new: Side, was: Naming, now: Naming) -> tuple[Results, Results]:
     """Where a side has several variants and the other shares one, they match by name."""
     before, after = RunTable(base.runs), RunTable(new.runs)
     is_shared = not before.variants.keys().isdisjoint(after.variants)
     by_variant = is_shared and max(len(before.variants), len(after.variants)) > 1
-    was, now = _namings(base, new)
     return (
         Results(base, before, was, is_new=False, by_variant=by_variant),
         Results(new, after, now, is_new=True, by_variant=by_variant),
     )
-
-
-def _namings(base: Side, new: Side) -> tuple[Naming, Naming]:
-    first, second = (
-        dict(side.campaign.scenarios.values_list("pk", "name")) for side in (base, new)
-    )
-    spelled = Spellings(tuple(first.values()))
-    respelled = {pk: spelled(name) for pk, name in second.items()}
-    # Two scenarios of one campaign stay two, however alike their names.
-    if len(set(respelled.values())) == len(second):
-        second = respelled
-    if not base.campaign.source == new.campaign.source == "table":
-        return Naming(first, {}), Naming(second, {})
-    was, now = shared_names(list(rows_of(base.runs, first)), list(rows_of(new.runs, second)))
-    return Naming(first, was), Naming(second, now)

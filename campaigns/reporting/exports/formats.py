@@ -8,11 +8,11 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
+from campaigns.extensions import extensions
 from campaigns.models import Campaign
 from campaigns.reporting.exports.junit import as_junit
 from campaigns.reporting.exports.workbook import workbook
 from campaigns.reporting.report import report_of, worst_first
-from campaigns.reporting.report_cache import stored_report
 from campaigns.runs.native import native_batches, overruling_text
 from campaigns.scoring.critical import critical_outcome
 from campaigns.vocabulary import Critical, RunStatus
@@ -22,13 +22,11 @@ from config.lib.text import csv_text, printable
 CSV_COLUMNS = (
     *("run_id", "id", "scenario", "case", "variant", "status", "score", "started_at"),
     *("latency_ms", "reason", "pattern_id", "input", "output", "critical", "overruled"),
+    "dismissed_problems",
 )
 
 # JSON allows these raw, but readers such as Python's splitlines() would break the line at them.
 _BREAKS = re.compile("[\x7f-\x9f\u2028\u2029]")
-
-# Other apps add their part of the Markdown report here.
-MARKDOWN_SECTIONS: list[Callable[[Campaign], str]] = []
 
 
 def as_json(campaign: Campaign) -> Iterator[str]:
@@ -42,7 +40,7 @@ def as_markdown(campaign: Campaign) -> Iterator[str]:
             **report,
             "report": report,
             "scenarios": worst_first(report["scenarios"]),
-            "sections": [section(campaign) for section in MARKDOWN_SECTIONS],
+            "sections": [extensions.markdown(campaign)],
         }
         text = tidy_markdown(render_to_string("campaigns/report.md", context))
     yield text
@@ -82,6 +80,7 @@ def _table_row(run: dict[str, Any]) -> list[Any]:
     marks = {
         "critical": _critical_cell(run),
         "overruled": overruling_text(run.get("overruled"), run["status"]),
+        "dismissed_problems": "; ".join(run.get("dismissed_problems", ())),
     }
     cells = map((run | said | marks).get, CSV_COLUMNS)
     return [printable(cell) if isinstance(cell, str) else cell for cell in cells]
@@ -97,8 +96,13 @@ def _critical_cell(run: dict[str, Any]) -> str | None:
 
 
 def _native_batches(campaign: Campaign) -> Iterator[list[dict[str, Any]]]:
-    stored_report(campaign)  # Building it gives the runs their patterns.
-    return native_batches(campaign.runs.all())
+    has_dismissed = report_of(campaign)["dismissed_problems"]  # It gives the runs their patterns.
+    for batch in native_batches(campaign.runs.all()):
+        if has_dismissed:
+            runs = {int(run["run_id"]): run for run in batch}
+            for run_id, titles in extensions.dismissed_in(runs).items():
+                runs[run_id]["dismissed_problems"] = titles
+        yield batch
 
 
 @dataclass(frozen=True)

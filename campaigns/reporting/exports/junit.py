@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from html import escape
-from typing import Any
 
 from django.db.models import Count
 
+from campaigns.extensions import extensions
 from campaigns.models import Campaign, Run
 from campaigns.models.run import in_batches
 from campaigns.reporting.report import report_of
+from campaigns.reporting.schema import Counts
 from campaigns.runs.native import overruling_text
 from campaigns.vocabulary import Critical, RunStatus
 from config.lib.text import one_line, printable, shorten
@@ -40,12 +41,14 @@ def as_junit(campaign: Campaign) -> Iterator[str]:
         yield f"<testsuite {totals}>\n"
         seen: Counter[str] = Counter()
         for batch in in_batches(Run.objects.filter(scenario_id=scenario["id"]).only(*SHOWN)):
-            yield "".join(_test(run, scenario["name"], seen) for run in batch)
+            ids = [run.pk for run in batch]
+            dismissed = extensions.dismissed_in(ids) if report["dismissed_problems"] else {}
+            yield "".join(_test(r, scenario["name"], seen, dismissed.get(r.pk, [])) for r in batch)
         yield "</testsuite>\n"
     yield "</testsuites>\n"
 
 
-def _totals(name: str, figures: dict[str, Any], unproven: int) -> str:
+def _totals(name: str, figures: Counts, unproven: int) -> str:
     return _attributes(
         name=name,
         tests=figures["runs"],
@@ -55,17 +58,16 @@ def _totals(name: str, figures: dict[str, Any], unproven: int) -> str:
     )
 
 
-def _test(run: Run, scenario: str, seen: Counter[str]) -> str:
+def _test(run: Run, scenario: str, seen: Counter[str], dismissed: list[str]) -> str:
     name = " ".join(filter(None, [run.case_name or run.source_id or "run", run.variant]))
     # CI servers follow a test by its name, and merge tests that share one.
     seen[name] += 1
     name += f" #{seen[name]}" if seen[name] > 1 else ""
     opening = _attributes(classname=scenario, name=name, time=f"{(run.latency_ms or 0) / 1000:.3f}")
-    parts = []
-    if mark := overruling_text(run.overruled, run.status):
-        parts += [
-            f"<properties><property {_attributes(name='overruled', value=mark)}/></properties>"
-        ]
+    marks = [("overruled", overruling_text(run.overruled, run.status))]
+    marks += [("dismissed_problem", title) for title in dismissed]
+    listed = "".join(f"<property {_attributes(name=k, value=v)}/>" for k, v in marks if v)
+    parts = [f"<properties>{listed}</properties>"] if listed else []
     if element := "error" if _is_unproven(run) else ELEMENTS.get(run.status):
         message = _attributes(message=shorten(one_line(run.reason), 300) or run.status)
         detail = escape(printable(f"{run.reason}\n{run.get_absolute_url()}"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.reporting.report import Report
+from campaigns.reporting.schema import Report
 from campaigns.vocabulary import RunStatus
 from config.lib.language import in_analysis_language
 from config.lib.text import shorten

@@ -6,11 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from itertools import groupby
+from operator import attrgetter
 
 from django.utils.translation import gettext as _
 
 from campaigns.reporting.patterns import clauses, similarity
+from campaigns.reporting.patterns.failures import FailedRun
 from campaigns.vocabulary import Critical, FailureKind, RunStatus
 from config.lib.text import middle_cut, one_line
 
@@ -24,18 +26,6 @@ _HTTP_STATUS = re.compile(
 )
 # What is left of "It did not leak anything, but …" once the first half is dropped.
 _CONTRAST = re.compile(r"^(?:但是?|不过|but )")
-
-
-class FailedRun(NamedTuple):
-    id: int
-    number: int
-    scenario_id: int
-    case: str
-    status: str
-    reason: str
-    kind: str
-    label: str
-    critical: str | None = None
 
 
 @dataclass
@@ -53,6 +43,11 @@ class Pattern:
         return "p" + hashlib.sha256(content.encode()).hexdigest()[:10]
 
 
+def is_mixed(kind: str, label: str) -> bool:
+    """Whether the runs of such a pattern may have nothing in common."""
+    return kind == FailureKind.UNEXPLAINED or label == _rare_label()
+
+
 def find_patterns(failures: Iterable[FailedRun]) -> list[Pattern]:
     """Every failure in exactly one pattern. Harmful patterns come first, then the largest."""
     by_harm: dict[bool, list[FailedRun]] = {True: [], False: []}
@@ -64,9 +59,11 @@ def find_patterns(failures: Iterable[FailedRun]) -> list[Pattern]:
 def _grouped(failures: list[FailedRun]) -> list[Pattern]:
     labelled: dict[tuple[str, str], list[FailedRun]] = defaultdict(list)
     worded: dict[tuple[str, str], list[FailedRun]] = defaultdict(list)
+    kinds = {run.label: run.kind for run in failures if run.label and run.kind}
     for run in failures:
         errored = run.status == RunStatus.ERRORED
-        kind = run.kind or (FailureKind.ERROR if errored else FailureKind.WRONG_ANSWER).value
+        usual = FailureKind.ERROR if errored else FailureKind.WRONG_ANSWER
+        kind = run.kind or kinds.get(run.label, usual.value)
         if run.label:
             labelled[kind, run.label].append(run)
         elif run.reason.strip():
@@ -161,7 +158,9 @@ def _ranked(found: list[Pattern], harmful: bool) -> list[Pattern]:
         kept = merged.setdefault((pattern.kind, label), Pattern(pattern.kind, label, [], harmful))
         kept.runs += pattern.runs
     for pattern in merged.values():
-        pattern.runs.sort(key=lambda run: run.number)
+        pattern.runs.sort(key=lambda run: (run.number, run.position))
+        # Two of a run's failures may be alike, and the run counts once.
+        pattern.runs = [next(alike) for _n, alike in groupby(pattern.runs, attrgetter("number"))]
     return sorted(merged.values(), key=lambda pattern: (-len(pattern.runs), pattern.runs[0].number))
 
 

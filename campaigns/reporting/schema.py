@@ -1,23 +1,23 @@
-"""The report's shape, for the API's documentation."""
+"""The report's shape. docs/reference.md and docs/metrics.md say what each key means."""
 
-from typing import Any
+from typing import Any, NotRequired
 
-from ninja import Schema
+from typing_extensions import TypedDict
 
 
-class CampaignHeading(Schema):
+class CampaignHeading(TypedDict):
     id: str
     name: str
     status: str
 
 
-class Latency(Schema):
+class Latency(TypedDict):
     p50: float | None
     p95: float | None
     p99: float | None
 
 
-class Counts(Schema):
+class Counts(TypedDict):
     runs: int
     passed: int
     failed: int
@@ -27,7 +27,6 @@ class Counts(Schema):
     scored: int
     pass_rate: float | None
     availability: float | None
-    latency_ms: Latency
 
 
 class Figures(Counts):
@@ -36,6 +35,11 @@ class Figures(Counts):
     availability_ci: list[float] | None
     mean_score: float | None
     pass_k: dict[str, float]
+    latency_ms: Latency
+
+
+class Summary(Figures):
+    critical_breaches: int
 
 
 class VariantFigures(Figures):
@@ -47,11 +51,12 @@ class ScenarioFigures(VariantFigures):
 
 
 class TrendPoint(Counts):
+    latency_ms: Latency
     at: str
     until: str
 
 
-class Pattern(Schema):
+class Pattern(TypedDict):
     id: str
     label: str
     kind: str
@@ -66,7 +71,7 @@ class Pattern(Schema):
     run_ids: list[str]
 
 
-class Shift(Schema):
+class Shift(TypedDict):
     metric: str
     scenario_id: str | None
     at: str
@@ -77,7 +82,7 @@ class Shift(Schema):
     pattern_ids: list[str]
 
 
-class CriticalRuns(Schema):
+class CriticalRuns(TypedDict):
     held: int
     broken: int
     unproven: int
@@ -85,14 +90,27 @@ class CriticalRuns(Schema):
     cases: list[dict[str, Any]]
 
 
-class Report(Schema):
+class DismissedProblem(TypedDict):
+    id: str
+    title: str
+    note: str
+    by: str
+
+
+class PatternInScenario(TypedDict):
+    pattern_id: str
+    count: int
+    run_ids: list[str]
+
+
+class Report(TypedDict):
     campaign: CampaignHeading
     pass_goal: float
     critical: CriticalRuns
     saw_no_tool_calls: bool
     left_out: list[dict[str, Any]]
     overruled: dict[str, Any]
-    summary: Figures
+    summary: Summary
     scenarios: list[ScenarioFigures]
     variants: list[VariantFigures]
     trend: list[TrendPoint]
@@ -101,3 +119,5 @@ class Report(Schema):
     heat_map: list[dict[str, Any]]
     stability: dict[str, Any]
     notes: list[str]
+    # In exports and in the API.
+    dismissed_problems: NotRequired[list[DismissedProblem]]

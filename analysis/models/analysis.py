@@ -63,29 +63,3 @@ class PaidAnswer(models.Model):
 
     def __str__(self) -> str:
         return self.fingerprint
-
-
-class Review(models.TextChoices):
-    CONFIRMED = "confirmed", _("Confirmed")
-    MISTAKEN = "mistaken", _("Mistaken")
-
-
-class FollowUp(models.Model):
-    """What engineers have made of one problem."""
-
-    analysis = models.ForeignKey(CampaignAnalysis, models.CASCADE, related_name="follow_ups")
-    problem_id = models.CharField(max_length=16)
-    review = models.CharField(max_length=10, choices=Review, blank=True)
-    reviewed_by = models.CharField(max_length=150, blank=True)
-    retest = models.ForeignKey(Campaign, models.SET_NULL, null=True, related_name="+")
-    # {"cases": [[scenario, case], ...], "about_errors", "chance_to_miss"}. Other cases are
-    # controls.
-    retest_plan = models.JSONField(null=True)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["analysis", "problem_id"], name="one_follow_up")
-        ]
-
-    def __str__(self) -> str:
-        return self.problem_id

@@ -1,0 +1,68 @@
+"""Which of a campaign's failures are a known problem, by how they look and where they are."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import islice
+
+from analysis.problems.evidence import Evidence, Failure, Played, look
+from campaigns.reporting.patterns.groups import find_patterns, is_mixed
+from campaigns.runs.case_identity import CaseKey
+from config.lib.language import in_analysis_language
+
+# Of each problem, so many wordings are grouped with the campaign's.
+WORDINGS = 200
+
+Look = tuple[str, str]
+
+
+class Recognition:
+    def __init__(self, played: Played, known: Mapping[int, Evidence]) -> None:
+        """`known` is by problem id."""
+        self._played, self._known = played, known
+        self._by_look: dict[Look, list[Failure]] = defaultdict(list)
+        for failure, run in played.failures.items():
+            self._by_look[look(run)].append(failure)
+        self._alike = self._grouped_wordings()
+
+    def alike(self, problem_id: int, *, typical_only: bool = False) -> set[Failure]:
+        """The failures with one of its symptoms, in any case."""
+        symptoms = self._known[problem_id].symptoms.items()
+        own = {key for key, symptom in symptoms if symptom.is_typical or not typical_only}
+        groups = {self._alike[key] for key in own if key in self._alike}
+        return {failure for key in own.union(*groups) for failure in self._by_look.get(key, ())}
+
+    def occurrences(self, problem_id: int, *, check_name: str = "") -> set[Failure]:
+        """Also where an affected case fails the check that saw it, or `check_name` anywhere."""
+        played, found = self._played, self.alike(problem_id, typical_only=True)
+        if not played.failures:
+            return found
+        alike = self.alike(problem_id)
+        checks: dict[CaseKey | None, set[str | None]] = defaultdict(set)
+        for case, key in self._known[problem_id].cases_in(played):
+            checks[key] |= case.checks
+        for failure, run in played.failures.items():
+            seen_by = checks.get(played.case_of(run))
+            is_same_check = run.check and run.check in (check_name, *(seen_by or ()))
+            if is_same_check or (seen_by is not None and failure in alike):
+                found.add(failure)
+        return found
+
+    def _grouped_wordings(self) -> dict[Look, frozenset[Look]]:
+        """Known reasons are grouped together with the campaign's, as in a comparison."""
+        known = {
+            key: symptom.example
+            for evidence in self._known.values()
+            for key, symptom in islice(evidence.symptoms.items(), WORDINGS)
+            if all(key)
+        }
+        own = [run for run in self._played.failures.values() if all(look(run))]
+        if not (known and own):
+            return {}
+        runs = (
+            run._replace(number=number, critical=None, kind="")
+            for number, run in enumerate([*known.values(), *own])
+        )
+        with in_analysis_language():
+            patterns = [p for p in find_patterns(runs) if not is_mixed(p.kind, p.label)]
+        groups = (frozenset(map(look, pattern.runs)) for pattern in patterns)
+        return {key: group for group in groups for key in group}

@@ -1,0 +1,105 @@
+"""Keeping each problem's checkups up to date, campaign by campaign, when they are read."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models import F, Min
+
+from analysis.models import Checkup, Occurrence, Retest, Review, Tracking
+from analysis.problems.evidence import Campaigns, Evidence, Failure
+from analysis.problems.outcomes import Outcome
+from analysis.problems.recognition import Recognition
+from analysis.problems.replays import outcome_in
+from campaigns.models import Campaign
+from campaigns.models.campaign import TERMINAL
+from config.db.dialects import insert_rows
+from config.db.outages import is_outage
+
+
+def bring_up_to_date(agent_id: int) -> None:
+    finished = Campaign.objects.filter(agent=agent_id, status__in=TERMINAL).order_by("pk")
+    reported = Checkup.objects.filter(problem__agent=agent_id, is_reported=True)
+    if (first := reported.aggregate(first=Min("campaign"))["first"]) is None:
+        return
+    current = Tracking.objects.filter(revision=F("campaign__revision"), campaign__agent=agent_id)
+    stale = finished.filter(pk__gte=first).exclude(pk__in=current.values("campaign"))
+    campaigns = Campaigns()
+    try:
+        while campaign := stale.first():
+            if not _track(campaign, campaigns):
+                campaigns.clear()
+    except Exception as error:
+        if not is_outage(error):  # A full disk must not close the pages that could clear it.
+            raise
+
+
+def forget_from(agent_id: int, campaign_id: int = 0) -> None:
+    """Call it in the transaction that changes what that campaign shows. Later ones build on it."""
+    Tracking.objects.filter(campaign__agent=agent_id, campaign__gte=campaign_id).delete()
+
+
+def store_occurrences(checkup: Checkup, failures: Iterable[tuple[Failure, bool]]) -> None:
+    """Each with whether it is typical. A run that a person took out stays out."""
+    removed = set(checkup.occurrences.filter(is_removed=True).values_list("run_id", flat=True))
+    checkup.occurrences.filter(is_removed=False).delete()
+    rows = [
+        (checkup.pk, run_id, position, is_typical, False)
+        for (run_id, position), is_typical in failures
+        if run_id not in removed
+    ]
+    insert_rows(Occurrence, ("checkup_id", "run_id", "position", "is_typical", "is_removed"), rows)
+
+
+def known_problems(checkups: Iterable[Checkup], campaigns: Campaigns) -> dict[int, Evidence]:
+    by_problem: dict[int, list[Checkup]] = defaultdict(list)
+    for checkup in checkups:
+        by_problem[checkup.problem_id].append(checkup)
+    return {pk: Evidence.of(own, campaigns) for pk, own in by_problem.items()}
+
+
+def _track(campaign: Campaign, campaigns: Campaigns) -> bool:
+    """The work is done outside any transaction. It is dropped if its grounds changed meanwhile."""
+    marker = Tracking.objects.get_or_create(campaign=campaign)[0]
+    checkups = Checkup.objects.filter(problem__agent=campaign.agent_id, campaign__hidden=False)
+    earlier = checkups.filter(campaign__lt=campaign.pk, runs__gt=0).defer("counts")
+    known, played = known_problems(earlier, campaigns), campaigns[campaign.pk]
+    here = {checkup.problem_id: checkup for checkup in checkups.filter(campaign=campaign)}
+    retest = Retest.objects.filter(campaign=campaign).first()
+    recognition = Recognition(played, known) if known else None
+
+    found: list[tuple[Checkup, set[Failure] | None]] = []
+    for pk in known.keys() | {pk for pk, checkup in here.items() if checkup.is_reported}:
+        checkup = here.get(pk) or Checkup(problem_id=pk, campaign=campaign)
+        stored = Occurrence.objects.filter(checkup=checkup.pk or 0)
+        check_name = retest.check_name if retest and retest.problem_id == pk else None
+        failures, shown = None, set(stored.standing().values_list("run_id", flat=True))
+        if recognition and not checkup.is_reported:
+            failures = recognition.occurrences(pk, check_name=check_name or "")
+            removed = stored.filter(is_removed=True).values_list("run_id", flat=True)
+            shown = {run_id for run_id, _position in failures}.difference(removed)
+        checkup.runs, checkup.outcome, checkup.counts = len(shown), Outcome.SEEN, {}
+        if pk in known:
+            outcome, counts = outcome_in(played, known[pk], shown, check_name=check_name)
+            checkup.outcome, checkup.counts = outcome, {**counts}
+        if checkup.is_reported and not stored.exists():
+            checkup.outcome, checkup.counts = Outcome.SEEN, {"has_no_runs": True}
+        found.append((checkup, failures))
+
+    with transaction.atomic():
+        row = Tracking.objects.select_for_update().filter(pk=marker.pk, revision=marker.revision)
+        if not row.exists():
+            return False
+        Checkup.objects.filter(campaign=campaign, is_reported=False).exclude(
+            problem__in=known
+        ).delete()
+        for checkup, failures in found:
+            checkup.save()
+            if failures is not None:
+                store_occurrences(checkup, ((failure, False) for failure in failures))
+        named = [checkup.pk for checkup, _failures in found if checkup.finding_ids]
+        covered = Occurrence.objects.filter(checkup__in=named).standing()
+        covered = covered.exclude(checkup__problem__review=Review.MISTAKEN)
+        row.update(revision=campaign.revision, covered=covered.values("run").distinct().count())
+        forget_from(campaign.agent_id, campaign.pk + 1)
+    return True

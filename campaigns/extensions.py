@@ -1,0 +1,28 @@
+"""What the analysis adds to a campaign's exports and run list, which know nothing of it."""
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from campaigns.models import Campaign, Run
+from campaigns.reporting.schema import DismissedProblem
+
+
+class ProblemRuns(NamedTuple):
+    title: str
+    runs: QuerySet[Run]
+
+
+class Extensions:
+    """Each is set when the analysis app is ready."""
+
+    markdown: Callable[[Campaign], str]
+    # By the problem's id.
+    problem_runs: Callable[[Campaign, str], ProblemRuns]
+    dismissed_problems: Callable[[Campaign], list[DismissedProblem]]
+    # By run id, the titles of the dismissed problems that those runs show.
+    dismissed_in: Callable[[Collection[int]], dict[int, list[str]]]
+
+
+extensions = Extensions()
