@@ -1,11 +1,14 @@
+import json
 from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
+from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from ninja import File, Form, Router, Schema, UploadedFile
+from ninja.errors import HttpError
 from pydantic import ConfigDict
 
 from campaigns import schemas
@@ -13,18 +16,20 @@ from campaigns.execution.activity import Activity
 from campaigns.execution.blueprint import Blueprint, plan_again, plan_campaign
 from campaigns.execution.control import ACTIONS
 from campaigns.execution.removal import delete_campaign
-from campaigns.forms.campaign import NameAndGoalForm
+from campaigns.forms.agent import AgentForm
+from campaigns.forms.campaign import DetailsForm
 from campaigns.ingest import uploads
 from campaigns.ingest.advice import Unclear
 from campaigns.ingest.files.source import parse_json
 from campaigns.ingest.importer import digest_of, import_file
 from campaigns.ingest.options import ImportOptions
-from campaigns.models import Campaign, Upload
+from campaigns.models import Agent, Campaign, Upload
 from campaigns.reporting.exports.formats import EXPORTS
 from campaigns.reporting.report import heading, report_of
 from campaigns.runs.native import native_run
 from campaigns.scoring.judge_request import start_judging
 from campaigns.scoring.overruling import overrule, restore_verdict
+from campaigns.specs.base import Label, Spec
 from campaigns.views.overview import export
 from campaigns.views.runs import run_or_404
 from config.accounts.roles import Role, has_role
@@ -38,6 +43,8 @@ router = Router(tags=["campaigns"])
 
 _EXAMPLE = {
     "name": "Support",
+    "agent": "Support bot",
+    "release": "2.10",
     "target": {"kind": "openai", "base_url": "http://127.0.0.1:8001/v1", "model": "support-bot"},
     "schedule": {"window": "24h", "every": "10m", "time_scale": 1},
     "analysis_model_config_id": None,
@@ -69,11 +76,22 @@ class JudgeRequest(Schema):
     rubric: str = ""
 
 
-class CampaignChanges(Schema):
+class NewRelease(Spec):
+    release: Label = ""
+
+
+class NameAndGoal(Schema):
     model_config = ConfigDict(extra="forbid")
 
     name: str | None = None
     pass_goal: float | None = None
+
+
+class CampaignChanges(NameAndGoal):
+    # By name. An unknown one is made.
+    agent: str | None = None
+    # Null clears it.
+    release: str | None = None
     # A model's id or name. Null follows the analysis default.
     analysis_model_config_id: str | int | None = None
 
@@ -84,7 +102,9 @@ def campaign_or_404(campaign_id: str) -> Campaign:
 
 @router.get("", response=list[schemas.CampaignHeading], summary="List campaigns, newest first")
 def list_campaigns(request: HttpRequest) -> HttpResponse:
-    return json_response([heading(campaign) for campaign in Campaign.objects.all()])
+    return json_response(
+        [heading(campaign) for campaign in Campaign.objects.select_related("agent")]
+    )
 
 
 @router.post(
@@ -105,10 +125,22 @@ def preview(request: HttpRequest) -> HttpResponse:
     return json_response(_blueprint(request).preview())
 
 
+def _json_body(request: HttpRequest) -> Any:
+    text = request.body.decode("utf-8-sig", "replace")
+    data = parse_json(text, first_line=1)
+    if isinstance(data, dict) and isinstance(data.get("release"), float):
+        data["release"] = json.loads(text, parse_float=str)["release"]  # 2.10 is not 2.1.
+    return data
+
+
+def _require_valid(form: BaseForm) -> None:
+    for key, faults in form.errors.items():
+        raise Refusal(f"{key}: {faults[0]}")
+
+
 def _blueprint(request: HttpRequest) -> Blueprint:
-    data = parse_json(request.body.decode("utf-8-sig", "replace"), first_line=1)
     is_administrator = has_role(request.auth, Role.ADMINISTRATOR)  # type: ignore[attr-defined]
-    return plan_campaign(data, may_read_environment=is_administrator)
+    return plan_campaign(_json_body(request), may_read_environment=is_administrator)
 
 
 @router.post(
@@ -118,6 +150,8 @@ def import_results(
     request: HttpRequest,
     file: File[UploadedFile],
     name: Form[str] = "",
+    agent: Form[str] = "",
+    release: Form[str] = "",
     analysis_model_config_id: Form[str] = "",
     options: Form[str] = "{}",
     wait: Form[bool] = True,
@@ -135,20 +169,20 @@ def import_results(
             _("This very file was imported before:") + f" {earlier.get_absolute_url()} (again=true)"
         )
         return json_response({"detail": detail, "campaign_id": str(earlier.pk)}, status=409)
-    analyst = ModelConfig.objects.by_id_or_name(analysis_model_config_id)
+    details: dict[str, Any] = {
+        "filename": file.name or "",
+        "name": name,
+        "agent": agent,
+        "release": release,
+        "analysis_model": ModelConfig.objects.by_id_or_name(analysis_model_config_id),
+    }
     if wait:
         try:
-            campaign = import_file(
-                file.file,
-                filename=file.name or "",
-                name=name,
-                analysis_model=analyst,
-                options=chosen,
-            )
+            campaign = import_file(file.file, options=chosen, **details)
         except Unclear as unclear:
             raise Refusal(unclear.advice.for_api()) from None
         return json_response(report_of(campaign), status=201)
-    upload = uploads.receive(file.file, filename=file.name or "", name=name, analysis_model=analyst)
+    upload = uploads.receive(file.file, **details)
     uploads.start(upload, chosen)
     return json_response({"id": str(upload.pk), "state": "importing"}, status=202)
 
@@ -190,9 +224,21 @@ for _action, _steer in ACTIONS.items():
     _add_steering(_action, _steer)
 
 
-@router.post("/{campaign_id}/again", response={201: schemas.CampaignHeading}, summary="Run again")
+@router.post(
+    "/{campaign_id}/again",
+    response={201: schemas.CampaignHeading},
+    summary="Run again",
+    openapi_extra={
+        "requestBody": {"content": {"application/json": {"example": {"release": "2.11"}}}}
+    },
+)
 def run_again(request: HttpRequest, campaign_id: str) -> HttpResponse:
-    return json_response(heading(plan_again(campaign_or_404(campaign_id)).start()), status=201)
+    """The copy keeps the release, unless the body gives another. Null clears it."""
+    is_form = request.content_type == "multipart/form-data" or not request.body
+    changes = request.POST.dict() if is_form else _json_body(request)
+    NewRelease.parse(changes)  # Nothing else may change, least of all where the stored key goes.
+    blueprint = plan_again(campaign_or_404(campaign_id), **changes)
+    return json_response(heading(blueprint.start()), status=201)
 
 
 @router.post(
@@ -228,27 +274,65 @@ def download(request: HttpRequest, campaign_id: str, extension: str) -> Any:
 @router.patch(
     "/{campaign_id}",
     response=schemas.CampaignHeading,
-    summary="Set the name, goal or analysis model",
+    summary="Set the name, agent, release, goal or analysis model",
 )
-def change(request: HttpRequest, campaign_id: str, changes: CampaignChanges) -> dict[str, str]:
+def change(request: HttpRequest, campaign_id: str, changes: CampaignChanges) -> HttpResponse:
     campaign = campaign_or_404(campaign_id)
     with transaction.atomic():
-        name = campaign.name if changes.name is None else storable(changes.name)
-        form = NameAndGoalForm({"name": name, "pass_goal": changes.pass_goal})
-        for key, faults in form.errors.items():
-            raise Refusal(f"{key}: {faults[0]}")
+        cleared = {"release": ""} if "release" in changes.model_fields_set else {}
+        form = DetailsForm({"name": campaign.name, **cleared, **changes.dict(exclude_none=True)})
+        _require_valid(form)
         form.apply(campaign)
         if "analysis_model_config_id" in changes.model_fields_set:
             campaign.set_analysis_model(
                 ModelConfig.objects.by_id_or_name(changes.analysis_model_config_id)
             )
-    return heading(campaign)
+    return json_response(heading(campaign))
 
 
 @router.delete("/{campaign_id}", response={204: None}, summary="Delete a campaign")
 def delete(request: HttpRequest, campaign_id: str) -> HttpResponse:
     delete_campaign(campaign_or_404(campaign_id))
     return HttpResponse(status=204)
+
+
+agents_router = Router(tags=["agents"])
+
+
+class AgentDetails(Schema):
+    id: str
+    name: str
+    pass_goal: float
+
+
+def agent_or_404(name_or_id: str) -> Agent:
+    try:
+        return Agent.objects.named(name_or_id)
+    except Refusal as refusal:
+        raise HttpError(404, str(refusal)) from None
+
+
+def _described(agent: Agent) -> AgentDetails:
+    return AgentDetails(id=str(agent.pk), name=agent.name, pass_goal=agent.pass_goal)
+
+
+@agents_router.get("", response=list[AgentDetails], summary="List agents, by name")
+def list_agents(request: HttpRequest) -> list[AgentDetails]:
+    return [_described(agent) for agent in Agent.objects.listed()]
+
+
+@agents_router.get("/{agent}", response=AgentDetails, summary="Get an agent, by name or id")
+def get_agent(request: HttpRequest, agent: str) -> AgentDetails:
+    return _described(agent_or_404(agent))
+
+
+@agents_router.patch("/{agent}", response=AgentDetails, summary="Set the name or the default goal")
+def change_agent(request: HttpRequest, agent: str, changes: NameAndGoal) -> AgentDetails:
+    found = agent_or_404(agent)
+    form = AgentForm(_described(found).dict() | changes.dict(exclude_none=True))
+    _require_valid(form)
+    form.apply(found)
+    return _described(found)
 
 
 runs_router = Router(tags=["runs"])

@@ -9,6 +9,8 @@ class CampaignHeading(Schema):
     id: str
     name: str
     status: str
+    agent: str
+    release: str | None
 
 
 class Latency(Schema):

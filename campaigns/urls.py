@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from campaigns.views import (
+    agents,
     campaign_details,
     case_import,
     cases,
@@ -39,6 +40,8 @@ urlpatterns = [
     path("campaigns/<int:campaign_id>/again", live.run_again, name="run-again"),
     path("campaigns/<int:campaign_id>/judge", live.judge, name="judge"),
     path("campaigns/<int:campaign_id>/do/<slug:action>", live.steer, name="steer"),
+    path("agents", agents.agent_list, name="agents"),
+    path("agents/<int:agent_id>", agents.detail, name="agent"),
     path("targets", targets.target_list, name="targets"),
     path("targets/new", targets.edit, name="new-target"),
     path("targets/new/try", targets.try_it),

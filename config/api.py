@@ -9,8 +9,8 @@ from ninja.renderers import JSONRenderer
 from ninja.security import HttpBearer, SessionAuth
 
 from analysis.api import router as analysis_router
+from campaigns.api import agents_router, runs_router
 from campaigns.api import router as campaigns_router
-from campaigns.api import runs_router
 from config.accounts.roles import has_role, role_for_method
 from config.lib.errors import Refusal
 from config.lib.http import json_response
@@ -53,6 +53,7 @@ api = NinjaAPI(
 )
 api.add_router("/campaigns", campaigns_router)
 api.add_router("/campaigns", analysis_router)
+api.add_router("/agents", agents_router)
 api.add_router("/runs", runs_router)
 api.add_router("/models", models_router)
 

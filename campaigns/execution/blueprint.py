@@ -14,7 +14,6 @@ from django.utils.translation import gettext as _
 
 from campaigns.execution.control import PLAY
 from campaigns.models import (
-    Agent,
     Campaign,
     CampaignStatus,
     Case,
@@ -24,7 +23,7 @@ from campaigns.models import (
     Target,
 )
 from campaigns.runs.storage import MAX_SCENARIOS
-from campaigns.specs.base import Path, SpecFault, seconds
+from campaigns.specs.base import Path, SpecFault, as_label, seconds
 from campaigns.specs.campaign import CampaignSpec, Pace
 from campaigns.specs.matchers import misspellings
 from campaigns.specs.scenario import ScenarioSpec
@@ -50,7 +49,9 @@ class Blueprint:
 
     name: str
     agent: str
-    pass_goal: float
+    release: str
+    # None takes the agent's.
+    pass_goal: float | None
     pace: Pace
     target: TargetSpec
     sealed_key: str
@@ -97,11 +98,11 @@ class Blueprint:
     def start(self) -> Campaign:
         campaign = Campaign(
             name=self.name,
-            agent=Agent.objects.called(self.agent),
-            pass_goal=self.pass_goal,
+            release=self.release,
             status=CampaignStatus.PLANNED,
             source=self.target.kind,
         )
+        campaign.join_agent(self.agent, pass_goal=self.pass_goal)
         campaign.set_analysis_model(self.analysis_model)
         campaign.save()
         scenarios = Scenario.objects.bulk_create(
@@ -155,7 +156,8 @@ def plan_campaign(data: Any, *, may_read_environment: bool = False) -> Blueprint
     ]
     blueprint = Blueprint(
         spec.name,
-        library_target.name if library_target else spec.name,
+        spec.agent or as_label((library_target or target).name) or spec.name,
+        spec.release,
         spec.pass_goal,
         spec.pace,
         target,
@@ -183,7 +185,10 @@ def plan_campaign(data: Any, *, may_read_environment: bool = False) -> Blueprint
 
 
 def plan_again(campaign: Campaign, **changes: Any) -> Blueprint:
-    """The same cases at the same pace, from now. A library target is taken as it is now."""
+    """The same cases at the same pace, from now. A library target is taken as it is now.
+
+    `changes` are keys of a campaign file. A `release` that is empty or None clears it.
+    """
     playback = Playback.objects.filter(campaign=campaign).first()
     if playback is None:
         raise Refusal(_("An imported campaign cannot be run again."))
@@ -203,6 +208,8 @@ def plan_again(campaign: Campaign, **changes: Any) -> Blueprint:
             **playback.pace,
             **target,
             "name": campaign.name,
+            "agent": campaign.agent.name,
+            "release": campaign.release,
             "pass_goal": campaign.pass_goal,
             "start_at": None,
             "scenarios": scenarios,
@@ -210,7 +217,6 @@ def plan_again(campaign: Campaign, **changes: Any) -> Blueprint:
             **changes,
         }
     )
-    blueprint.agent = campaign.agent.name
     blueprint.sealed_key = blueprint.sealed_key if blueprint.library_target else playback.sealed_key
     return blueprint
 

@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from campaigns.execution.control import PLAY
-from campaigns.models import Campaign, Run, Turn
+from campaigns.models import Agent, Campaign, Run, Turn
 from campaigns.reporting.report_cache import REPORT
 from campaigns.scoring.judge_request import JUDGE
 from campaigns.signals import campaign_deleted
@@ -30,7 +30,9 @@ def clear_campaign(lease: Lease) -> None:
             Turn.objects.filter(run__in=batch).delete()
             batch.delete()
     with lease.finish():
-        Campaign.with_hidden.filter(pk=lease.subject_id).delete()
+        for campaign in Campaign.with_hidden.filter(pk=lease.subject_id):
+            campaign.delete()
+            Agent.objects.drop_if_unused(campaign.agent_id)
 
 
 # There is no failure to record: however often it was cut short, the rows still have to go.

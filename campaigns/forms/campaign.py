@@ -4,13 +4,11 @@ from django import forms
 from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
+from campaigns.forms.fields import GoalField, NameField, agent_field, release_field
 from campaigns.models import Campaign
 from campaigns.reporting.report_cache import mark_out_of_date
-from campaigns.reporting.standing import goal_text
-from campaigns.specs.base import as_rate
-from campaigns.vocabulary import DEFAULT_PASS_GOAL, MAX_NAME_LENGTH
+from campaigns.vocabulary import MAX_NAME_LENGTH
 from config.forms.versions import GuardsEdits
-from config.lib.text import one_line, printable
 from modelconfigs.models import ModelConfig, Purpose
 
 
@@ -35,37 +33,36 @@ class ImportForm(forms.Form):
         max_length=MAX_NAME_LENGTH,
         help_text=_("Leave empty to use the file's name."),
     )
+    agent = agent_field(_("Leave empty to use the campaign's name."))
+    release = release_field()
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["analysis_model"] = AnalysisModelField()
 
 
-class GoalField(forms.Field):
-    def __init__(self) -> None:
-        super().__init__(
-            label=_("Goal"),
-            required=False,
-            initial=goal_text(DEFAULT_PASS_GOAL),
-            help_text=_("The pass rate that counts as good enough."),
-        )
+class DetailsForm(GuardsEdits):
+    """An agent, a release or a goal that is not sent stays as it is."""
 
-    def to_python(self, value: Any) -> Any:
-        try:
-            return None if value in self.empty_values else as_rate(value)
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from None
+    name = NameField(_("Name"))
+    agent = agent_field(_("Another name moves the campaign to that agent, which may be new."))
+    release = release_field()
+    pass_goal = GoalField(_("The pass rate that counts as good enough."))
 
-
-class NameAndGoalForm(GuardsEdits):
-    name = forms.CharField(label=_("Name"), max_length=MAX_NAME_LENGTH)
-    pass_goal = GoalField()
+    def clean_agent(self) -> str:
+        if "agent" in self.data and not self.cleaned_data["agent"]:
+            raise forms.ValidationError(_("This is required."))
+        return str(self.cleaned_data["agent"])
 
     @transaction.atomic
     def apply(self, campaign: Campaign) -> None:
-        campaign.name = one_line(printable(self.cleaned_data["name"])) or campaign.name
+        campaign.name = self.cleaned_data["name"]
+        if "release" in self.data:
+            campaign.release = self.cleaned_data["release"]
         if (goal := self.cleaned_data["pass_goal"]) not in (None, campaign.pass_goal):
             # An analysis names the goal.
             mark_out_of_date(campaign, change=(campaign.pass_goal, goal))
             campaign.pass_goal = goal
-        campaign.save(update_fields=["name", "pass_goal"])
+        campaign.save(update_fields=["name", "release", "pass_goal"])
+        if agent := self.cleaned_data["agent"]:
+            campaign.move_to(agent)

@@ -5,7 +5,8 @@ from django.db.models import Count, Q
 from django.utils.translation import gettext_lazy as _
 
 from campaigns.execution.blueprint import Blueprint, plan_campaign
-from campaigns.forms.campaign import AnalysisModelField, GoalField
+from campaigns.forms.campaign import AnalysisModelField
+from campaigns.forms.fields import GoalField, agent_field, release_field
 from campaigns.forms.library import helper_model_field
 from campaigns.models import Campaign, LibraryCase, LibraryScenario, Target
 from campaigns.scoring.judge_request import own_judges
@@ -43,6 +44,8 @@ class CampaignForm(forms.Form):
     """Gathers text. All its checks are those of a campaign file."""
 
     name = _typed(_("Name"), _("Leave empty to use the target's name."))
+    agent = agent_field(_("Leave empty to use the target's name."))
+    release = release_field()
     target = forms.ModelChoiceField(Target.objects.all(), label=_("Target"), empty_label=None)
     scenario_ids = _ScenariosField(
         LibraryScenario.objects.filter(archived=False)
@@ -66,7 +69,7 @@ class CampaignForm(forms.Form):
     repeats = _typed(_("Repeats"), _("Of each case, in each slot."), initial="1")
     concurrency = _typed(_("Concurrency"), _("Conversations at a time."), initial="8")
     rate_limit = _typed(_("Rate limit"), _("Requests a minute. Leave empty for none."))
-    pass_goal = GoalField()
+    pass_goal = GoalField(_("The pass rate that is good enough. Leave empty to use the agent's."))
 
     blueprint: Blueprint
 
@@ -102,6 +105,10 @@ class CampaignForm(forms.Form):
             self.add_error(
                 next((str(key) for key in fault.path if key in self.fields), None), fault.message
             )
+
+
+class RunAgainForm(forms.Form):
+    release = release_field()
 
 
 class JudgeForm(forms.Form):

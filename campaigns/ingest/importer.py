@@ -25,15 +25,17 @@ from campaigns.ingest.files.flat.columns import LABELS
 from campaigns.ingest.files.source import Source
 from campaigns.ingest.options import Extent, ImportOptions
 from campaigns.ingest.reading import Reading
-from campaigns.models import Agent, Campaign, CampaignStatus
+from campaigns.models import Campaign, CampaignStatus
 from campaigns.reporting.report import counted
 from campaigns.reporting.report_cache import report_at_hand
 from campaigns.runs.records import RunRecord
 from campaigns.runs.storage import RunWriter
+from campaigns.specs.base import as_label
+from campaigns.specs.campaign import AgentAndRelease
 from campaigns.text.names import Spellings
-from campaigns.vocabulary import DEFAULT_PASS_GOAL, MAX_NAME_LENGTH
+from campaigns.vocabulary import MAX_NAME_LENGTH
 from config.lib.errors import Refusal
-from config.lib.text import one_line, printable, shorten, storable
+from config.lib.text import shorten
 from modelconfigs.models import ModelConfig
 
 # Each has `recognises` and `read`. The first that recognises a file reads it.
@@ -99,7 +101,9 @@ def import_file(
     *,
     filename: str,
     name: str = "",
-    pass_goal: float = DEFAULT_PASS_GOAL,
+    agent: str = "",
+    release: str = "",
+    pass_goal: float | None = None,
     analysis_model: ModelConfig | None = None,
     options: ImportOptions | None = None,
     on_progress: Callable[[int], None] = lambda runs: None,
@@ -114,12 +118,11 @@ def import_file(
     reading = Reading(options or ImportOptions())
     numbered = enumerate(read_runs(file, reading), 1)
 
-    title = shorten(
-        one_line(printable(storable(name.strip() or PurePath(filename).stem))), MAX_NAME_LENGTH
-    )
+    title = shorten(as_label(name.strip() or PurePath(filename).stem), MAX_NAME_LENGTH)
+    tested = AgentAndRelease.parse({"agent": agent, "release": release})
     campaign = Campaign(
         name=title or "?",
-        pass_goal=pass_goal,
+        release=tested.release,
         status=CampaignStatus.COMPLETED,
         hidden=True,
         digest=digest_of(file),
@@ -128,7 +131,7 @@ def import_file(
     if not (batch := list(islice(numbered, BATCH))):
         raise Refusal(_("The file holds no runs."))
     with transaction.atomic():
-        campaign.agent = Agent.objects.called(campaign.name)
+        campaign.join_agent(tested.agent or campaign.name, pass_goal=pass_goal)
         campaign.save()
         lease = REMOVAL.hold(campaign.pk)
     with lease.kept_alive():

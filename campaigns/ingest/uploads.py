@@ -14,6 +14,7 @@ from campaigns.ingest.advice import advice_of
 from campaigns.ingest.importer import digest_of, import_file
 from campaigns.ingest.options import ImportOptions
 from campaigns.models import Campaign, Upload
+from campaigns.specs.campaign import AgentAndRelease
 from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
 from config.lib.errors import Refusal
@@ -25,12 +26,21 @@ KEPT_FOR = timedelta(days=1)
 
 
 def receive(
-    file: IO[bytes], *, filename: str, name: str, analysis_model: ModelConfig | None
+    file: IO[bytes],
+    *,
+    filename: str,
+    name: str,
+    agent: str = "",
+    release: str = "",
+    analysis_model: ModelConfig | None,
 ) -> Upload:
+    tested = AgentAndRelease.parse({"agent": agent, "release": release})
     with transaction.atomic():
         upload = Upload.objects.create(
             filename=storable(filename),
             name=storable(name),
+            agent=tested.agent,
+            release=tested.release,
             analysis_model=analysis_model,
             size=file.seek(0, io.SEEK_END),
             digest=digest_of(file),
@@ -98,6 +108,8 @@ def _import(upload: Upload, lease: Lease) -> None:
             file,
             filename=upload.filename,
             name=upload.name,
+            agent=upload.agent,
+            release=upload.release,
             analysis_model=upload.analysis_model,
             options=ImportOptions.parse(upload.options),
             on_progress=lambda runs: note(runs=runs, read_bytes=file.tell()),

@@ -1,8 +1,9 @@
-from django.db import models
+from django.db import models, transaction
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from campaigns.models.agent import Agent
+from campaigns.signals import campaign_moved
 from campaigns.vocabulary import DEFAULT_PASS_GOAL, MAX_NAME_LENGTH
 from config.lib.errors import Refusal
 from config.lib.text import as_id
@@ -76,6 +77,26 @@ class Campaign(models.Model):
         """In a transaction: whether the runs are as they were when this object was loaded."""
         rows = Campaign.with_hidden.select_for_update(no_key=True)
         return rows.filter(pk=self.pk, revision=self.revision).exists()
+
+    @property
+    def agent_and_release(self) -> str:
+        return " · ".join(filter(None, [self.agent.name, self.release]))
+
+    def join_agent(self, name: str, *, pass_goal: float | None) -> None:
+        """For a new campaign, in the transaction that saves it. None takes the agent's goal."""
+        self.agent = Agent.objects.called(name)
+        self.pass_goal = self.agent.pass_goal if pass_goal is None else pass_goal
+
+    @transaction.atomic
+    def move_to(self, agent_name: str) -> None:
+        """It keeps its own goal."""
+        rows = Campaign.with_hidden.filter(pk=self.pk)
+        former = rows.select_for_update(no_key=True).get().agent
+        self.agent = Agent.objects.called(agent_name)
+        if self.agent != former:
+            rows.update(agent=self.agent)
+            campaign_moved.send(Campaign, campaign=self, former_agent=former)
+            Agent.objects.drop_if_unused(former.pk)
 
     def set_analysis_model(self, config: ModelConfig | None) -> None:
         """Override the analysis default for this campaign, or with None follow it again."""

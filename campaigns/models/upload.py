@@ -16,6 +16,8 @@ class Upload(models.Model):
     size = models.BigIntegerField()
     digest = models.CharField(max_length=64)
     name = models.TextField(blank=True)
+    agent = models.TextField(blank=True)
+    release = models.TextField(blank=True)
     analysis_model = models.ForeignKey(ModelConfig, models.SET_NULL, null=True, related_name="+")
     language = models.CharField(max_length=10)
     # ImportOptions.

@@ -46,8 +46,14 @@ def counted(campaign: Campaign) -> dict[str, Any]:
     return counted_figures([found.get(status, 0) for status in RunStatus.values])
 
 
-def heading(campaign: Campaign) -> dict[str, str]:
-    return {"id": str(campaign.pk), "name": campaign.name, "status": campaign.status}
+def heading(campaign: Campaign) -> dict[str, str | None]:
+    return {
+        "id": str(campaign.pk),
+        "name": campaign.name,
+        "status": campaign.status,
+        "agent": campaign.agent.name,
+        "release": campaign.release or None,
+    }
 
 
 def summary_text(campaign: Campaign) -> str:

@@ -136,13 +136,19 @@ def as_rate(given: Any) -> float:
     raise ValueError(_("Write a rate such as 0.9 or 90%."))
 
 
+def as_label(text: str) -> str:
+    return one_line(printable(storable(text)))
+
+
 def _name(text: str) -> str:
-    if name := one_line(printable(text)):
+    if name := as_label(text):
         return name
     raise ValueError(_("This is required."))
 
 
 Name = Annotated[str, StringConstraints(max_length=200), AfterValidator(_name)]
+# A name that may be empty.
+Label = Annotated[str, StringConstraints(max_length=200), AfterValidator(as_label)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=1_000_000)]
 Duration = Annotated[str, AfterValidator(_checked_duration)]
 Goal = Annotated[float, BeforeValidator(as_rate)]

@@ -7,10 +7,18 @@ from django.utils.translation import gettext as _
 from pydantic import Field, model_validator
 
 from campaigns.runs.records import Moment
-from campaigns.specs.base import Duration, Goal, Name, Spec, fault_at, require_distinct, seconds
+from campaigns.specs.base import (
+    Duration,
+    Goal,
+    Label,
+    Name,
+    Spec,
+    fault_at,
+    require_distinct,
+    seconds,
+)
 from campaigns.specs.scenario import ScenarioSpec
 from campaigns.specs.target import TargetSpec
-from campaigns.vocabulary import DEFAULT_PASS_GOAL
 
 
 class ScheduleSpec(Spec):
@@ -47,9 +55,15 @@ class Pace(Spec):
         return self.is_production if self.analyze is None else self.analyze
 
 
-class CampaignSpec(Pace):
+class AgentAndRelease(Spec):
+    agent: Label = ""
+    release: Label = ""
+
+
+class CampaignSpec(AgentAndRelease, Pace):
     name: Name
-    pass_goal: Goal = DEFAULT_PASS_GOAL
+    # None takes the agent's.
+    pass_goal: Goal | None = None
     target: TargetSpec | None = None
     target_id: str | None = None
     scenarios: list[ScenarioSpec] = Field(default_factory=list)

@@ -7,13 +7,13 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from pydantic import Field, model_validator
 
-from campaigns.specs.base import JsonObject, Spec, fault_at
+from campaigns.specs.base import JsonObject, Label, Spec, fault_at
 from config.security.addresses import validate_service_url
 
 PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 BODY_VALUES = ("message", "messages", "conversation_id", "session_id", "key")
 
-_COMMON = ("kind", "base_url", "timeout_s", "stream", "api_key", "api_key_env", "headers")
+_COMMON = ("name", "kind", "base_url", "timeout_s", "stream", "api_key", "api_key_env", "headers")
 # For each kind: the keys that it needs, and the others that it takes.
 KINDS = {
     "openai": (("model",), ("system", "extra_body")),
@@ -26,6 +26,8 @@ _SECRET_NAME = re.compile(r"authorization|cookie|secret|password|(^|[-_]|api)key
 
 
 class TargetSpec(Spec):
+    # It only names the agent of a campaign that names none.
+    name: Label = Field("", exclude=True)
     kind: Literal["openai", "dify", "coze", "fastgpt", "http"] = "openai"
     base_url: str = Field(min_length=1, max_length=2000)
     timeout_s: float = Field(60, ge=0.01, le=3600)

@@ -1,4 +1,4 @@
-"""Renaming and deleting campaigns, and dismissing an import that failed."""
+"""Editing and deleting campaigns, and dismissing an import that failed."""
 
 from django.contrib import messages
 from django.db import transaction
@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from campaigns.execution.removal import delete_campaign
-from campaigns.forms.campaign import NameAndGoalForm
+from campaigns.forms.campaign import DetailsForm
 from campaigns.ingest.uploads import IMPORT
 from campaigns.models import Campaign, Upload
 from campaigns.reporting.standing import goal_text
@@ -19,8 +19,13 @@ from config.lib.http import bound_form
 @requires(Role.ENGINEER)
 def rename(request: HttpRequest, campaign_id: int) -> HttpResponse:
     campaign = get_object_or_404(Campaign, pk=campaign_id)
-    initial = {"name": campaign.name, "pass_goal": goal_text(campaign.pass_goal)}
-    form = bound_form(NameAndGoalForm, request, initial=initial)
+    initial = {
+        "name": campaign.name,
+        "agent": campaign.agent.name,
+        "release": campaign.release,
+        "pass_goal": goal_text(campaign.pass_goal),
+    }
+    form = bound_form(DetailsForm, request, initial=initial)
     if form.is_valid():
         form.apply(campaign)
         return redirect(campaign)

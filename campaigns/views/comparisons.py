@@ -65,9 +65,10 @@ def _flips(result: dict[str, Any], number: str) -> dict[str, object]:
 def _choices(chosen: list[str]) -> list[tuple[str, str]]:
     """Recent campaigns, and the variants of those that are chosen."""
     ids = {as_id(reference.partition(":")[0]) or 0 for reference in chosen}
-    ended, choices = Campaign.objects.filter(status__in=TERMINAL), []
+    ended, choices = Campaign.objects.filter(status__in=TERMINAL).select_related("agent"), []
     for campaign in dict.fromkeys([*ended.filter(pk__in=ids), *ended[:OFFERED_CAMPAIGNS]]):
-        choices.append((str(campaign.pk), f"#{campaign.pk} {campaign.name}"))
+        label = f"#{campaign.pk} {campaign.name} ({campaign.agent_and_release})"
+        choices.append((str(campaign.pk), label))
         for variant in report_of(campaign)["variants"] if campaign.pk in ids else ():
             choices.append(
                 (f"{campaign.pk}:{variant['name']}", f"#{campaign.pk} › {variant['name']}")

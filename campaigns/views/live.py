@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from campaigns.execution import control
 from campaigns.execution.blueprint import plan_again
-from campaigns.forms.live import CampaignForm, JudgeForm
+from campaigns.forms.live import CampaignForm, JudgeForm, RunAgainForm
 from campaigns.models import Campaign, LibraryScenario, Target
 from campaigns.scoring import judge_request
 from config.accounts.roles import Role, requires
@@ -38,16 +38,18 @@ def create(request: HttpRequest) -> HttpResponse:
 @requires(Role.ENGINEER)
 def run_again(request: HttpRequest, campaign_id: int) -> HttpResponse:
     campaign = get_object_or_404(Campaign, pk=campaign_id)
+    form = bound_form(RunAgainForm, request, initial={"release": campaign.release})
+    changes = form.cleaned_data if form.is_valid() and "release" in form.data else {}
     try:
-        blueprint = plan_again(campaign)
+        blueprint = plan_again(campaign, **changes)
     except Refusal as refusal:
         return render(
             request, "campaigns/live/again.html", {"campaign": campaign, "error": refusal}
         )
-    if request.method == "POST":
+    if form.is_valid():
         return redirect(blueprint.start())
     context = {"campaign": campaign, "preview": blueprint.preview(), "target": blueprint.target}
-    return render(request, "campaigns/live/again.html", context)
+    return render(request, "campaigns/live/again.html", context | {"form": form})
 
 
 @require_POST

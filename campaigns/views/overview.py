@@ -3,7 +3,8 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
@@ -13,7 +14,7 @@ from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
 
 from campaigns.execution.activity import Activity
-from campaigns.models import Campaign, CampaignStatus, Upload
+from campaigns.models import Agent, Campaign, CampaignStatus, Upload
 from campaigns.models.campaign import UNDER_WAY
 from campaigns.reporting.exports.formats import EXPORTS
 from campaigns.reporting.report import Report, report_for_page, worst_first
@@ -21,10 +22,10 @@ from campaigns.reporting.report_cache import report_at_hand
 from campaigns.runs.run_list import FILTERS, PAGING, filter_menus, run_page
 from campaigns.vocabulary import RunStatus
 from config.lib.http import download, fragment_target, query_of, query_suffix
-from config.lib.text import storable
+from config.lib.text import as_id, storable
 
 PAGE_SIZE = 25
-LIST_KEYS = ("q", "status", "source", "page")
+LIST_KEYS = ("q", "status", "source", "agent", "page")
 # What a run's page carries, so that it can lead back to the drawer as it was.
 DRAWER_KEYS = (*LIST_KEYS, "all", *FILTERS, *PAGING)
 # The drawer's tables stop here until "Show all" is chosen.
@@ -49,7 +50,11 @@ def campaign_list(request: HttpRequest) -> HttpResponse:
 @require_safe
 @never_cache
 def drawer(request: HttpRequest, campaign_id: int) -> HttpResponse:
-    campaign = Campaign.objects.select_related("playback", "judging").filter(pk=campaign_id).first()
+    campaign = (
+        Campaign.objects.select_related("agent", "playback", "judging")
+        .filter(pk=campaign_id)
+        .first()
+    )
     if campaign is None and fragment_target(request):  # It was deleted while this page was open.
         messages.warning(request, _("Not found. It may have been deleted."))
         return HttpResponseClientRedirect(reverse("campaigns"))
@@ -93,35 +98,43 @@ def export(request: HttpRequest, campaign_id: int, extension: str) -> Any:
     )
 
 
+def page_with_figures(request: HttpRequest, campaigns: QuerySet[Campaign]) -> "Page[Any]":
+    rows: QuerySet[Any] = campaigns.select_related("agent", "stored_report", "playback").defer(
+        "stored_report__sections", "stored_report__breakdown"
+    )
+    page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+    for row in page:
+        kept = getattr(row, "stored_report", None)
+        kept = report_at_hand(row) if kept is None or kept.stale_at else kept
+        row.figures = kept and kept.summary
+    return page
+
+
 def _list_context(request: HttpRequest) -> dict[str, Any]:
     # Before the campaigns, or an import that ends in between would be in neither.
     unfinished = (Upload.State.IMPORTING, Upload.State.FAILED)
     uploads = list(Upload.objects.filter(state__in=unfinished).order_by("-pk")[:PAGE_SIZE])
-    campaigns = Campaign.objects.select_related("stored_report", "playback").defer(
-        "stored_report__sections", "stored_report__breakdown"
-    )
-    search, status, source = (storable(request.GET.get(key, "")) for key in LIST_KEYS[:3])
+    campaigns = Campaign.objects.all()
+    search, status, source, agent = (storable(request.GET.get(key, "")) for key in LIST_KEYS[:4])
     for word in search.split()[:10]:
         campaigns = campaigns.filter(name__icontains=word)
     if status:
         campaigns = campaigns.filter(status=status)
     if source:
         campaigns = campaigns.filter(source=source)
-    page = Paginator(campaigns, PAGE_SIZE).get_page(request.GET.get("page"))
-    rows: list[Any] = list(page)
-    for row in rows:
-        kept = getattr(row, "stored_report", None)
-        kept = report_at_hand(row) if kept is None or kept.stale_at else kept
-        row.figures = kept and kept.summary
+    if agent:
+        campaigns = campaigns.filter(agent=as_id(agent) or 0)
+    page = page_with_figures(request, campaigns)
     imported = Campaign.objects.exclude(source="").order_by("source")
     return {
         "page": page,
         "uploads": uploads,
-        "has_live": any(row.status in UNDER_WAY or not row.figures for row in rows)
+        "has_live": any(row.status in UNDER_WAY or not row.figures for row in page)
         or any(upload.state == Upload.State.IMPORTING for upload in uploads),
         "statuses": CampaignStatus.choices,
         "sources": imported.values_list("source", flat=True).distinct(),
-        "is_filtered": bool(search or status or source),
+        "agents": Agent.objects.listed(),
+        "is_filtered": bool(search or status or source or agent),
         "list_query": query_of(request, LIST_KEYS),
         "list_suffix": query_suffix(request, LIST_KEYS),
     }

@@ -37,7 +37,7 @@ def team_source(address: str, tables: Iterable[str]) -> DataSource:
 
 def own_source() -> DataSource:
     stored = tuple(
-        f"campaigns_{n}" for n in ("campaign", "scenario", "run", "turn", "patternlabel")
+        f"campaigns_{n}" for n in ("agent", "campaign", "scenario", "run", "turn", "patternlabel")
     )
     if not is_postgres():
         views = _views(iso="iso_time({})", local="substr(iso_time({}), 1, 19)")
@@ -65,8 +65,10 @@ def _views(*, iso: str, local: str) -> dict[str, str]:
     unjudged = f"""(SELECT c.id FROM campaigns_campaign c
         WHERE {has.format("'unscored'")} AND NOT {has.format("'passed', 'failed'")})"""
     return {
-        "campaigns": f"""SELECT id, name, status, source, {iso.format("created_at")} AS created_at
-            FROM campaigns_campaign WHERE NOT hidden""",
+        "campaigns": f"""SELECT id, name, status, source, {iso.format("created_at")} AS created_at,
+                (SELECT a.name FROM campaigns_agent a WHERE a.id = c.agent_id) AS agent,
+                NULLIF(c.release, '') AS release
+            FROM campaigns_campaign c WHERE NOT hidden""",
         "scenarios": f"""SELECT id, campaign_id, name FROM campaigns_scenario
             WHERE campaign_id NOT IN {hidden}""",
         "runs": f"""SELECT r.id, r.campaign_id, r.scenario_id,

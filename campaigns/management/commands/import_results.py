@@ -11,7 +11,7 @@ from campaigns.ingest.options import ImportOptions
 from campaigns.management.arguments import rate
 from campaigns.models import Campaign
 from campaigns.reporting.report import report_of, summary_text
-from campaigns.vocabulary import DEFAULT_PASS_GOAL, RunStatus
+from campaigns.vocabulary import RunStatus
 from config.lib.errors import Refusal
 from config.management.base import ProductCommand, opened
 from config.management.progress import Progress, showing_progress
@@ -41,6 +41,8 @@ class Command(ProductCommand):
         add = parser.add_argument
         add("file", type=Path)
         add("--name", default="", help="default: the file's name")
+        add("--agent", default="", metavar="NAME", help="default: the campaign's name")
+        add("--release", default="", metavar="LABEL", help="the version that was tested")
         add("--sheet", action="append", dest="sheets", metavar="NAME", help="a sheet to read")
         add("--header-row", type=int, metavar="N", help="0 if the table has no header")
         add("--last-row", type=int, metavar="N", help="the table's last row of data")
@@ -71,9 +73,8 @@ class Command(ProductCommand):
         add(
             "--pass-goal",
             type=rate,
-            default=DEFAULT_PASS_GOAL,
             metavar="RATE",
-            help="the pass rate that is good enough; default: %(default)s",
+            help="the pass rate that is good enough; default: the agent's",
         )
         add("--date-order", choices=["dmy", "mdy"])
         add("--decimal", choices=["comma", "point"])
@@ -89,6 +90,8 @@ class Command(ProductCommand):
                     content,
                     filename=file.name,
                     name=name,
+                    agent=given["agent"],
+                    release=given["release"],
                     options=options,
                     pass_goal=given["pass_goal"],
                     on_note=lambda note: self.tell(note.for_command()),

@@ -13,8 +13,11 @@ class Command(ProductCommand):
         parser.add_argument("--format", choices=["text", "json"], default="text")
 
     def handle(self, *, format: str, **options: Any) -> None:
-        headings = [heading(campaign) for campaign in Campaign.objects.all()]
+        campaigns = Campaign.objects.select_related("agent")
         if format == "json":
-            self.print_json(headings)
+            self.print_json([heading(campaign) for campaign in campaigns])
         else:
-            self.print_chunks("{id:>6}  {status:<10} {name}\n".format(**row) for row in headings)
+            self.print_chunks(
+                f"{row.pk:>6}  {row.status:<10} {row.name}  ({row.agent_and_release})\n"
+                for row in campaigns
+            )

@@ -8,3 +8,5 @@ fields:
       or cancelled'}
   source: {zh: 文件格式或被测对象的类型, en: 'The file''s format, or the target''s kind'}
   created_at: {zh: 创建时间, en: When it was made}
+  agent: {zh: 所评测的智能体的名称, en: The name of the agent that it tests}
+  release: {zh: 该智能体的版本，是文本，未填写时为 NULL, en: 'That agent''s release, as text, or NULL'}
