@@ -14,7 +14,7 @@ from benchmarks.harness import scratch_home, set_up_django
 TURNS = 12
 
 
-def through_yanpan(agent: Any, owner: Any, turns: int) -> float:
+def through_yanpan(runner: Any, owner: Any, turns: int) -> float:
     """From the question to the saved answer, by the server's workers. The first turn warms up."""
     from analysis.workspace.models import Conversation
     from analysis.workspace.turn_job import ask
@@ -22,7 +22,7 @@ def through_yanpan(agent: Any, owner: Any, turns: int) -> float:
     conversation, times = Conversation.objects.create(owner=owner), []
     for _ in range(turns + 1):
         started = time.perf_counter()
-        exchange = ask(conversation, "你好", agent.name)
+        exchange = ask(conversation, "你好", runner.name)
         while exchange.ended_at is None:
             time.sleep(0.005)
             exchange.refresh_from_db()
@@ -63,8 +63,8 @@ async def bare(launch: Any) -> float:
 
 
 def main() -> None:
-    from analysis.workspace.models import Agent, Conversation
-    from analysis.workspace.runners.agents.launcher import launch_for
+    from analysis.workspace.models import Conversation, RunnerConfig
+    from analysis.workspace.runners.outside.launcher import launch_for
     from config.jobs.workers import running_workers
     from tests.support.analyst import says
     from tests.support.factories import ModelConfigFactory, UserFactory
@@ -82,7 +82,7 @@ def main() -> None:
         }
         owner = UserFactory()
         each_turn, resident = (
-            Agent.objects.create(name=k, kind=k, **shared) for k in ("cli-json", "acp")
+            RunnerConfig.objects.create(name=k, kind=k, **shared) for k in ("cli-json", "acp")
         )
         slow, ours = through_yanpan(each_turn, owner, 4), through_yanpan(resident, owner, TURNS)
         alone = asyncio.run(bare(launch_for(resident, Conversation.objects.create(owner=owner))))

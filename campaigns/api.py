@@ -234,8 +234,9 @@ for _action, _steer in ACTIONS.items():
 )
 def run_again(request: HttpRequest, campaign_id: str) -> HttpResponse:
     """The copy keeps the release, unless the body gives another. Null clears it."""
-    is_form = request.content_type == "multipart/form-data" or not request.body
-    changes = request.POST.dict() if is_form else _json_body(request)
+    is_json = request.content_type != "multipart/form-data" and b"{" in request.body
+    form = {key: request.POST[key] for key in request.POST.keys() & {"release"}}
+    changes = _json_body(request) if is_json else form
     NewRelease.parse(changes)  # Nothing else may change, least of all where the stored key goes.
     blueprint = plan_again(campaign_or_404(campaign_id), **changes)
     return json_response(heading(blueprint.start()), status=201)

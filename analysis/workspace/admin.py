@@ -5,7 +5,7 @@ from django import forms
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from analysis.workspace.models import Agent, KnowledgeBase
+from analysis.workspace.models import KnowledgeBase, RunnerConfig
 from config.forms.secrets import KeepsSecrets, SecretField
 from config.forms.versions import GuardsEdits
 from config.lib.errors import Refusal
@@ -55,6 +55,6 @@ class KnowledgeBaseAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     list_display = ["key", "folder"]
 
 
-@admin.register(Agent)
-class AgentAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+@admin.register(RunnerConfig)
+class RunnerConfigAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     list_display = ["name", "kind", "preset", "model"]

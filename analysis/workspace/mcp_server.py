@@ -1,7 +1,7 @@
 """Tools as an MCP server on stdio.
 
 Run with a socket's path, it passes each call to the turn that listens there. It needs no Django,
-so that an agent can start it with no secret.
+so that a runner can start it with no secret.
 """
 
 import asyncio

@@ -42,8 +42,8 @@ class KnowledgeBase(models.Model):
             raise Refusal(_("The secret key has changed. Enter the data source again.")) from None
 
 
-class Agent(models.Model):
-    """An outside agent that can answer in the workspace."""
+class RunnerConfig(models.Model):
+    """An outside program that can answer in the workspace."""
 
     class Kind(models.TextChoices):
         TEXT = "cli-text", "cli-text"
@@ -60,8 +60,8 @@ class Agent(models.Model):
         default=list,
         blank=True,
         help_text=_(
-            'A JSON list, such as ["python3", "/opt/agent.py"]. Use full paths. '
-            "Where the agent cannot be kept from the data folder, only administrators may use it."
+            'A JSON list, such as ["python3", "/opt/runner.py"]. Use full paths. '
+            "Where the runner cannot be kept from the data folder, only administrators may use it."
         ),
     )
     url = models.CharField(
@@ -78,7 +78,7 @@ class Agent(models.Model):
         blank=True,
         related_name="+",
         verbose_name=_("Model"),
-        help_text=_("The agent gets this model's address and key."),
+        help_text=_("The runner gets this model's address and key."),
     )
     timeout_s = models.PositiveIntegerField(
         _("Seconds for a turn"), default=600, validators=[MinValueValidator(1)]
@@ -86,8 +86,8 @@ class Agent(models.Model):
 
     class Meta:
         ordering = ["name"]
-        verbose_name = _("Outside agent")
-        verbose_name_plural = _("Outside agents")
+        verbose_name = _("Outside runner")
+        verbose_name_plural = _("Outside runners")
 
     def __str__(self) -> str:
         return self.name
@@ -133,15 +133,16 @@ class Conversation(models.Model):
         return reverse("conversation", args=[self.pk])
 
     @property
-    def agents_folder(self) -> Path:
+    def runners_folder(self) -> Path:
+        # Runners find their stored histories by this path, so it cannot change.
         return settings.HOME / "agents" / str(self.pk)
 
 
-class AgentSession(models.Model):
-    """An agent's own id for a conversation. No page shows it."""
+class RunnerSession(models.Model):
+    """A runner's own id for a conversation. No page shows it."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
-    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+")
+    runner = models.ForeignKey(RunnerConfig, models.CASCADE, related_name="+")
     key = models.TextField()
     last_turn = models.BigIntegerField()
     # Where it last answered. If it is resident there, the next turn is quickest there.
@@ -149,9 +150,9 @@ class AgentSession(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["conversation", "agent"], name="one_session_each")
+            models.UniqueConstraint(fields=["conversation", "runner"], name="one_session_each")
         ]
-        verbose_name_plural = _("Agents' sessions")
+        verbose_name_plural = _("Runners' sessions")
 
     def __str__(self) -> str:
         return f"session {self.pk}"

@@ -15,7 +15,7 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from analysis.workspace import events
-from analysis.workspace.models import Agent, AgentSession, Conversation, Event, Exchange
+from analysis.workspace.models import Conversation, Event, Exchange, RunnerConfig, RunnerSession
 from analysis.workspace.runners.registry import runner_named
 from config.backup.signals import restored
 from config.db.outages import is_outage, poll
@@ -63,8 +63,10 @@ def ask(
         "runner": runner.name,
     }
     events.store(exchange, {"type": "meta", **names})
-    sessions = AgentSession.objects.filter(conversation=conversation, agent__name=runner.name)
-    resident_in = sessions.filter(agent__kind=Agent.Kind.ACP).values_list("process", flat=True)
+    sessions = RunnerSession.objects.filter(conversation=conversation, runner__name=runner.name)
+    resident_in = sessions.filter(runner__kind=RunnerConfig.Kind.ACP).values_list(
+        "process", flat=True
+    )
     TURN.submit(exchange.pk, preferred_process=resident_in.first() or "")
     return exchange
 
@@ -99,7 +101,7 @@ def answer_permission(conversation: Conversation, request_id: str, *, allowed: b
 def delete(conversation: Conversation) -> None:
     for exchange_id in conversation.exchanges.values_list("pk", flat=True):
         TURN.cancel(exchange_id)
-    shutil.rmtree(conversation.agents_folder, ignore_errors=True)
+    shutil.rmtree(conversation.runners_folder, ignore_errors=True)
     conversation.delete()
 
 
@@ -146,7 +148,7 @@ def _answer(exchange: Exchange, lease: Lease) -> events.Json:
         with _watching(lease) as stopped:
             conversation = exchange.conversation
             box = Toolbox(conversation, lease.write, stopped.is_set, subject_of(conversation))
-            # Checked again: this machine may be one that cannot confine an agent.
+            # Checked again: this machine may be one that cannot confine a runner.
             for event in runner_named(exchange.runner, conversation.owner).run(exchange, box):
                 if event["type"] == "final":
                     return {**event, "basis": asdict(box.basis_of_answer())}

@@ -14,7 +14,7 @@ class AgentForm(GuardsEdits):
         _("Name"),
         help_text=_("Files and scripts find the agent by this name. Change it there too."),
     )
-    pass_goal = GoalField(_("For each new campaign that states no goal."), _("Default goal"))
+    pass_goal = GoalField(_("Default goal"), _("For each new campaign that states no goal."))
 
     def apply(self, agent: Agent) -> None:
         agent.name, goal = self.cleaned_data["name"], self.cleaned_data["pass_goal"]

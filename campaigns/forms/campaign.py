@@ -47,7 +47,7 @@ class DetailsForm(GuardsEdits):
     name = NameField(_("Name"))
     agent = agent_field(_("Another name moves the campaign to that agent, which may be new."))
     release = release_field()
-    pass_goal = GoalField(_("The pass rate that counts as good enough."))
+    pass_goal = GoalField(_("Goal"), _("The pass rate that counts as good enough."))
 
     def clean_agent(self) -> str:
         if "agent" in self.data and not self.cleaned_data["agent"]:

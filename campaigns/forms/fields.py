@@ -13,7 +13,7 @@ from campaigns.vocabulary import MAX_NAME_LENGTH
 
 
 class GoalField(forms.Field):
-    def __init__(self, help_text: Any, label: Any = _("Goal")) -> None:
+    def __init__(self, label: Any, help_text: Any) -> None:
         super().__init__(label=label, required=False, help_text=help_text)
 
     def to_python(self, value: Any) -> Any:

@@ -69,7 +69,9 @@ class CampaignForm(forms.Form):
     repeats = _typed(_("Repeats"), _("Of each case, in each slot."), initial="1")
     concurrency = _typed(_("Concurrency"), _("Conversations at a time."), initial="8")
     rate_limit = _typed(_("Rate limit"), _("Requests a minute. Leave empty for none."))
-    pass_goal = GoalField(_("The pass rate that is good enough. Leave empty to use the agent's."))
+    pass_goal = GoalField(
+        _("Goal"), _("The pass rate that is good enough. Leave empty to use the agent's.")
+    )
 
     blueprint: Blueprint
 

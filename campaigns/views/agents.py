@@ -39,7 +39,7 @@ def detail(request: HttpRequest, agent_id: int) -> HttpResponse:
     if form.is_valid():
         try:
             form.apply(agent)
-            messages.success(request, _("Saved “%s”.") % agent.name)
+            messages.success(request, _("Saved."))
             return redirect(agent)
         except Refusal as refusal:
             form.add_error("name", str(refusal))

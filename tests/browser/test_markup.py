@@ -65,7 +65,14 @@ def test_markup_in_any_text_stays_text(product, page, tmp_path):
     page.goto(product.link)
 
     for path in (
-        *("", "campaigns/1", "reports?run=1", "compare?base=1&new=1", "admin/workspace/agent/"),
+        *(
+            "",
+            "campaigns/1",
+            "reports?run=1",
+            "compare?base=1&new=1",
+            "admin/workspace/runnerconfig/",
+        ),
+        *("agents", "agents/1"),
         *("workspace/1", "workspace/1?artifact=1", "workspace/2", "workspace/status"),
     ):
         assert page.goto(f"{product.url}/{path}").ok, path
@@ -110,6 +117,7 @@ def test_markup_in_every_field_of_every_form_stays_text(product, page, target, s
     submit("/reports?run=1", "note")
     submit("/reports?run=1", "scenario")
     submit("/campaigns/1/rename", "name")
+    submit("/agents/1", "name", pass_goal="")
     product.api("/campaigns/import", "POST", files={"file": json_lines([run("unscored")] * 2)})
     submit("/campaigns/2/judge", "rubric")
     submit("/scenarios/1/draft", "document")
@@ -118,7 +126,7 @@ def test_markup_in_every_field_of_every_form_stays_text(product, page, target, s
     submit("/account/tokens", "name")
     submit("/admin/auth/user/add/", "username")
     submit("/admin/workspace/knowledgebase/add/", "folder")
-    submit("/admin/workspace/agent/add/", "command", command=json.dumps([MARKUP]), url="")
+    submit("/admin/workspace/runnerconfig/add/", "command", command=json.dumps([MARKUP]), url="")
     submit("/sign-in", "username")
 
     product.http.cookies = {cookie["name"]: cookie["value"] for cookie in page.context.cookies()}

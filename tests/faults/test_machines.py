@@ -13,7 +13,7 @@ import psycopg
 import pytest
 
 from tests.faults.work import Work
-from tests.support import agent
+from tests.support import runner_program
 from tests.support.loopback import wait_until
 from tests.support.model_server import completion, is_stage_one
 
@@ -170,8 +170,8 @@ def test_a_process_that_is_paused_in_mid_write_loses_its_locks(machines, first, 
 
 
 @pytest.mark.parametrize("kind", ["cli-json", "acp"])
-def test_an_agents_conversation_goes_on_from_machine_to_machine(machines, first, kind):
-    program = [sys.executable, "-I", agent.__file__, kind, "{mcp_config}"]
+def test_a_runners_conversation_goes_on_from_machine_to_machine(machines, first, kind):
+    program = [sys.executable, "-I", runner_program.__file__, kind, "{mcp_config}"]
     first.run("add_runner", "a", "--kind", kind, "--", *program)
     second = machines()
     first.run("ask", "你好", "--runner", "a")
@@ -180,8 +180,18 @@ def test_an_agents_conversation_goes_on_from_machine_to_machine(machines, first,
         assert re.match("秘密 ×[1-9]", machine.run("ask", "recall", "--conversation", 1).stdout)
 
 
-def test_turns_return_to_the_process_where_their_agent_is_resident(machines, first, work):
-    first.run("add_runner", "a", "--kind", "acp", "--", sys.executable, "-I", agent.__file__, "acp")
+def test_turns_return_to_the_process_where_their_runner_is_resident(machines, first, work):
+    first.run(
+        "add_runner",
+        "a",
+        "--kind",
+        "acp",
+        "--",
+        sys.executable,
+        "-I",
+        runner_program.__file__,
+        "acp",
+    )
     first.serve()
     first.sign_in()
     for _ in range(2):
@@ -190,7 +200,7 @@ def test_turns_return_to_the_process_where_their_agent_is_resident(machines, fir
     for _ in range(12):
         conversation = work.ask("你好", "a", conversation)
         work.settle()
-        places += first.sql("SELECT process FROM workspace_agentsession")
+        places += first.sql("SELECT process FROM workspace_runnersession")
     assert first.count("workspace_exchange WHERE state = 'done'") == 12
     # A process that is too busy to take its turn in time may lose it.
     assert sum(now != before for before, now in pairwise(places)) <= 4

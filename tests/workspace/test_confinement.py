@@ -8,8 +8,8 @@ import pytest
 from django.conf import settings
 
 from analysis.workspace import turn_job
-from analysis.workspace.models import Agent, Exchange
-from analysis.workspace.runners.agents import confinement, landlock
+from analysis.workspace.models import Exchange, RunnerConfig
+from analysis.workspace.runners.outside import confinement, landlock
 from config.db.dialects import is_postgres
 
 PROBE = """
@@ -63,7 +63,7 @@ def test_a_program_cannot_reach_the_data_folder_or_the_servers_secrets(product, 
     assert reached == ["read a program", "own file", "temporary file"]
 
 
-def test_a_link_in_an_agents_folder_does_not_lead_our_writes(command, ask, model):
+def test_a_link_in_a_runners_folder_does_not_lead_our_writes(command, ask, model):
     script = f"ln -sf {settings.HOME}/secret_key .qwen/settings.json; echo 好"
     options = ("--kind", "cli-text", "--preset", "qwen-code", "--model", model.name)
     command("add_runner", "a", *options, "--", "sh", "-c", script)
@@ -73,10 +73,10 @@ def test_a_link_in_an_agents_folder_does_not_lead_our_writes(command, ask, model
 
 
 @pytest.mark.parametrize("place", [{"command": ["cat"]}, {"url": "ws://127.0.0.1:9"}])
-def test_an_agent_that_is_not_confined_is_for_administrators(signed_in, monkeypatch, place):
+def test_a_runner_that_is_not_confined_is_for_administrators(signed_in, monkeypatch, place):
     if "command" in place:
         monkeypatch.setattr(landlock, "version", lambda: 0)
-    Agent.objects.create(name="a", kind="acp" if "url" in place else "cli-text", **place)
+    RunnerConfig.objects.create(name="a", kind="acp" if "url" in place else "cli-text", **place)
     engineer, admin = signed_in("engineer"), signed_in("administrator")
     offered = ['<option value="a"' in one.get("/workspace").text for one in (engineer, admin)]
     assert offered == [False, True]
@@ -87,8 +87,8 @@ def test_an_agent_that_is_not_confined_is_for_administrators(signed_in, monkeypa
 
 
 def test_the_worker_checks_again(engineer, monkeypatch):
-    Agent.objects.create(name="a", kind="cli-text", command=["cat"])
-    monkeypatch.setattr(confinement, "gap", lambda agent: "")
+    RunnerConfig.objects.create(name="a", kind="cli-text", command=["cat"])
+    monkeypatch.setattr(confinement, "gap", lambda runner: "")
     engineer.post("/workspace/ask", {"question": "问", "runner": "a"})
     monkeypatch.undo()
     monkeypatch.setattr(landlock, "version", lambda: 0)
@@ -96,8 +96,8 @@ def test_the_worker_checks_again(engineer, monkeypatch):
     assert "只有管理员" in Exchange.objects.get().parts[0]["message"]
 
 
-def test_an_engineer_may_use_a_confined_agent_unless_the_database_is_open(engineer):
-    Agent.objects.create(name="a", kind="cli-text", command=["cat"])
+def test_an_engineer_may_use_a_confined_runner_unless_the_database_is_open(engineer):
+    RunnerConfig.objects.create(name="a", kind="cli-text", command=["cat"])
     is_open = is_postgres() and not settings.DATABASES["default"]["PASSWORD"]
     reply = engineer.post("/workspace/ask", {"question": "问", "runner": "a"})
     assert (reply.status_code == 302) == bool(landlock.version() and not is_open)

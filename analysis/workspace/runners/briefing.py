@@ -1,4 +1,4 @@
-"""What a model or an agent is told."""
+"""What a model or an outside runner is told."""
 
 import json
 

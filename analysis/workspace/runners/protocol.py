@@ -26,7 +26,7 @@ class Runner(Protocol):
         """Why only administrators may use it, or nothing."""
 
     def fault(self) -> str:
-        """What is wrong with its set-up, or nothing. It calls no model and no agent."""
+        """What is wrong with its set-up, or nothing. It calls no model and no program."""
 
     def run(self, exchange: Exchange, box: "Toolbox") -> Iterator[Json]:
         """Events, with `final` as the last. It returns soon after `box.stopped()` turns true."""

@@ -1,6 +1,6 @@
 from django.utils.translation import gettext as _
 
-from analysis.workspace.models import Agent
+from analysis.workspace.models import RunnerConfig
 from analysis.workspace.runners.protocol import Runner
 from config.accounts.roles import Role, Visitor, has_role
 from config.lib.errors import Refusal
@@ -10,15 +10,15 @@ from modelconfigs.models import ModelConfig
 
 def runners() -> list[Runner]:
     """The default first: the analysis default, else the default model, else the catalogue."""
-    from analysis.workspace.runners.agents.runner import AgentRunner
     from analysis.workspace.runners.catalogue import CatalogueRunner
     from analysis.workspace.runners.model import ModelRunner
+    from analysis.workspace.runners.outside.runner import OutsideRunner
 
     models = ModelConfig.objects.real_chat_models().exclude(name=CatalogueRunner.name)
     models = models.order_by("-is_analysis_default", "-is_default", "name")
     preferred = [ModelRunner(m) for m in models if m.is_analysis_default or m.is_default]
     others = [ModelRunner(m) for m in models if not (m.is_analysis_default or m.is_default)]
-    return [*preferred, CatalogueRunner(), *others, *map(AgentRunner, Agent.objects.all())]
+    return [*preferred, CatalogueRunner(), *others, *map(OutsideRunner, RunnerConfig.objects.all())]
 
 
 def runners_for(user: Visitor) -> list[Runner]:

@@ -2,27 +2,27 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from analysis.workspace.models import Agent
-from analysis.workspace.runners.agents.runner import AgentRunner
+from analysis.workspace.models import RunnerConfig
+from analysis.workspace.runners.outside.runner import OutsideRunner
 from config.management.base import ProductCommand
 from modelconfigs.models import ModelConfig
 
 
 class Command(ProductCommand):
-    help = "Add an outside agent to the workspace."
+    help = "Add an outside runner to the workspace."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
         add("name")
-        add("--kind", choices=Agent.Kind.values, required=True)
-        add("--url", default="", help="an ACP agent's ws:// address, in place of a command")
-        add("--preset", choices=Agent.Preset.values, default="")
-        add("--model", help="the model whose address and key the agent gets")
+        add("--kind", choices=RunnerConfig.Kind.values, required=True)
+        add("--url", default="", help="an ACP runner's ws:// address, in place of a command")
+        add("--preset", choices=RunnerConfig.Preset.values, default="")
+        add("--model", help="the model whose address and key the runner gets")
         add("--timeout", type=int, default=600, metavar="SECONDS")
         add("command", nargs="+", metavar="COMMAND", help="after --").required = False
 
     def handle(self, *, name: str, kind: str, command: list[str] | None, **given: Any) -> None:
-        # The agent runs in a folder of its own, where a relative path would lead nowhere.
+        # The runner runs in a folder of its own, where a relative path would lead nowhere.
         parts = [
             str(Path(p).absolute())
             if ("/" in p or "." in p) and len(p) < 250 and Path(p).is_file()
@@ -32,7 +32,7 @@ class Command(ProductCommand):
         model = (
             ModelConfig.objects.real_chat_models().named(given["model"]) if given["model"] else None
         )
-        agent = Agent(
+        runner = RunnerConfig(
             name=name,
             kind=kind,
             command=parts,
@@ -41,8 +41,8 @@ class Command(ProductCommand):
             model=model,
             timeout_s=given["timeout"],
         )
-        agent.full_clean()
-        agent.save()
-        self.stdout.write(str(agent.pk))
-        if fault := AgentRunner(agent).fault():
+        runner.full_clean()
+        runner.save()
+        self.stdout.write(str(runner.pk))
+        if fault := OutsideRunner(runner).fault():
             self.tell(fault)

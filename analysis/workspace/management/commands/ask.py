@@ -29,7 +29,7 @@ class Command(ProductCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("question")
         parser.add_argument(
-            "--runner", default="", help="catalogue, or a model's or an agent's name"
+            "--runner", default="", help="catalogue, or a model's or an outside runner's name"
         )
         parser.add_argument("--conversation", metavar="ID", help="go on with this one")
         parser.add_argument(
@@ -55,7 +55,7 @@ class Command(ProductCommand):
             parameters = dict(pair.partition("=")[::2] for pair in options["set"])
             exchange = turn_job.ask(conversation, question, runner, parameters)
         error, transcript = "", _Transcript(exchange)
-        # As for Ctrl-C, so that the turn is stopped and an outside agent does not outlive us.
+        # As for Ctrl-C, so that the turn is stopped and an outside runner does not outlive us.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             for event in _followed(exchange):

@@ -1,4 +1,4 @@
-"""The same behaviour from every kind of outside agent, with real processes and sockets."""
+"""The same behaviour from every kind of outside runner, with real processes and sockets."""
 
 import asyncio
 import json
@@ -12,9 +12,9 @@ import pytest
 from django.core.management import CommandError
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
-from analysis.workspace.models import Agent, AgentSession, Artifact, Event, Exchange
-from analysis.workspace.runners.agents import link, resident, runner
-from tests.support import agent
+from analysis.workspace.models import Artifact, Event, Exchange, RunnerConfig, RunnerSession
+from analysis.workspace.runners.outside import link, resident, runner
+from tests.support import runner_program
 from tests.support.factories import imported, json_lines, run
 from tests.support.loopback import wait_until
 from tests.support.product import MANAGE
@@ -22,7 +22,7 @@ from tests.support.product import MANAGE
 pytestmark = pytest.mark.usefixtures("database")
 
 PROCESSES = ["cli-text", "cli-json", "acp"]
-PROGRAM = [sys.executable, "-I", agent.__file__]
+PROGRAM = [sys.executable, "-I", runner_program.__file__]
 
 
 def send_residents_away():
@@ -69,7 +69,7 @@ def kind(request, command):
 
 @pytest.fixture
 def admin(signed_in):
-    """Who may use an agent on any machine, confined or not."""
+    """Who may use a runner on any machine, confined or not."""
     return signed_in("administrator")
 
 
@@ -104,14 +104,14 @@ def test_history_survives_a_restart_once_and_stays_in_its_conversation(kind, ask
         assert said(ask, "recall", "--conversation", conversation)[0] == "秘密 ×1"
         send_residents_away()
     stored = str(list(Event.objects.values()))
-    assert not [session for session in AgentSession.objects.all() if session.key in stored]
+    assert not [session for session in RunnerSession.objects.all() if session.key in stored]
 
 
 @pytest.mark.parametrize(
     ("question", "cause"), [("crash", "没有完成回答"), ("flood", "超过上限"), ("hang", "2 秒内")]
 )
 def test_a_fault_is_one_clear_error(kind, ask, question, cause):
-    Agent.objects.update(timeout_s=2 if question == "hang" else 60)
+    RunnerConfig.objects.update(timeout_s=2 if question == "hang" else 60)
     with pytest.raises(CommandError, match=cause):
         ask(question, "--runner", "a")
     assert Event.objects.filter(data__type="error").count() == 1
@@ -127,11 +127,11 @@ def test_stop_ends_the_process_tree(kind, admin, workers):
 
 
 @pytest.mark.parametrize("kind", PROCESSES, indirect=True)
-def test_an_agent_gets_no_secret(kind, ask, monkeypatch):
+def test_a_runner_gets_no_secret(kind, ask, monkeypatch):
     monkeypatch.setenv("YANPAN_SECRET_KEY", "x")
     assert json.loads(said(ask, "reach")[0]) == [
         ["HOME", "LANG", "PATH", "TMPDIR", "TZ"],
-        str(Agent.objects.get().pk),
+        str(RunnerConfig.objects.get().pk),
     ]
 
 
@@ -141,9 +141,9 @@ def test_a_conversation_keeps_its_runner(kind, ask):
 
 
 def test_a_missing_program_shows_in_the_status_and_the_answer(command, ask, admin):
-    command("add_runner", "a", "--kind", "acp", "--", "no-such-agent")
+    command("add_runner", "a", "--kind", "acp", "--", "no-such-runner")
     assert "找不到程序" in admin.get("/workspace/status").text
-    with pytest.raises(CommandError, match="no-such-agent"):
+    with pytest.raises(CommandError, match="no-such-runner"):
         ask("问", "--runner", "a")
 
 
@@ -164,7 +164,7 @@ def test_permission_is_the_users_to_give(kind, admin, workers, monkeypatch, acti
 
 
 @pytest.mark.parametrize("kind", ["acp"], indirect=True)
-def test_the_pool_is_bounded_and_idle_agents_leave(kind, ask, monkeypatch):
+def test_the_pool_is_bounded_and_idle_runners_leave(kind, ask, monkeypatch):
     monkeypatch.setattr(resident, "MAX_RESIDENTS", 2)
     conversations = [said(ask, "问")[1] for _ in range(3)]
     assert len(resident._pool) == 2

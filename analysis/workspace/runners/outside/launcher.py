@@ -1,4 +1,4 @@
-"""An agent's working folder and environment: its own, and no more than it needs."""
+"""A runner's working folder and environment: its own, and no more than it needs."""
 
 import json
 import os
@@ -8,21 +8,21 @@ from pathlib import Path
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from analysis.workspace.models import Agent, Conversation
-from analysis.workspace.runners.agents.link import Launch
+from analysis.workspace.models import Conversation, RunnerConfig
+from analysis.workspace.runners.outside.link import Launch
 from config.lib.errors import Refusal
 from config.lib.text import as_id
 
 _QWEN_ARGUMENTS: dict[str, list[str]] = {
-    Agent.Kind.ACP: ["--acp"],
-    Agent.Kind.JSON: [
+    RunnerConfig.Kind.ACP: ["--acp"],
+    RunnerConfig.Kind.JSON: [
         "-o",
         "stream-json",
         "--include-partial-messages",
         "--mcp-config",
         "{mcp_config}",
     ],
-    Agent.Kind.TEXT: ["--mcp-config", "{mcp_config}"],
+    RunnerConfig.Kind.TEXT: ["--mcp-config", "{mcp_config}"],
 }
 # Every built-in tool of version 0.24.4.
 _QWEN_TOOLS = """agent artifact ask_user_question create_sub_session cron_create cron_delete
@@ -47,12 +47,12 @@ _QWEN_SETTINGS = {
 }
 
 
-def launch_for(agent: Agent, conversation: Conversation) -> Launch:
-    folder = conversation.agents_folder / str(agent.pk)
+def launch_for(runner: RunnerConfig, conversation: Conversation) -> Launch:
+    folder = conversation.runners_folder / str(runner.pk)
     if not folder.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        _clear_deleted(conversation.agents_folder.parent)
-    command = list(agent.command)
+        _clear_deleted(conversation.runners_folder.parent)
+    command = list(runner.command)
     environment = {
         "PATH": os.environ.get("PATH", os.defpath),
         "HOME": str(folder),
@@ -60,7 +60,7 @@ def launch_for(agent: Agent, conversation: Conversation) -> Launch:
         "LANG": "C.UTF-8",
         "TZ": settings.TIME_ZONE,
     }
-    if model := agent.model:
+    if model := runner.model:
         if not model.enabled:
             raise Refusal(_("“%s” is not an enabled chat model.") % model.name)
         environment |= {
@@ -68,15 +68,15 @@ def launch_for(agent: Agent, conversation: Conversation) -> Launch:
             "OPENAI_MODEL": model.model,
             "OPENAI_API_KEY": model.key() or "none",
         }
-    if agent.preset == Agent.Preset.QWEN:
-        command += _QWEN_ARGUMENTS[agent.kind]
+    if runner.preset == RunnerConfig.Preset.QWEN:
+        command += _QWEN_ARGUMENTS[runner.kind]
         environment |= {"QWEN_CODE_DISABLE_PRECONNECT": "1", "QWEN_CODE_LEGACY_MCP_BLOCKING": "1"}
         _write_settings(folder / ".qwen")
-    return Launch(command, agent.url, folder, environment)
+    return Launch(command, runner.url, folder, environment)
 
 
 def swap_last_turn(launch: Launch, turn: int) -> int:
-    """Note this turn in the agent's folder, and return the one that was noted before."""
+    """Note this turn in the runner's folder, and return the one that was noted before."""
     mark = launch.folder.with_suffix(".turn")
     before = mark.read_text("ascii") if mark.exists() else ""
     mark.write_text(str(turn), "ascii")
@@ -93,7 +93,7 @@ def _clear_deleted(folders: Path) -> None:
 
 
 def _write_settings(folder: Path) -> None:
-    """The agent may have left links here, and we must not write to where they lead."""
+    """The runner may have left links here, and we must not write to where they lead."""
     if folder.is_symlink():
         folder.unlink()
     folder.mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""Agents that stay, over ACP. Each serves one conversation, so no history can cross to another."""
+"""Runners that stay, over ACP. Each serves one conversation, so no history can cross to another."""
 
 import asyncio
 import json
@@ -14,11 +14,11 @@ from django.utils.translation import gettext_lazy as _
 from websockets.exceptions import WebSocketException
 
 from analysis.workspace.events import Json, tool_began, tool_ended
-from analysis.workspace.runners.agents.link import (
-    AgentFault,
+from analysis.workspace.runners.outside.link import (
     Inbox,
     Launch,
     Link,
+    RunnerFault,
     is_ours,
     next_object,
 )
@@ -42,7 +42,7 @@ class _Pipes:
         self._writer.write(json.dumps(message).encode() + b"\n")
 
     async def receive(self) -> Json | None:
-        with suppress(AgentFault):
+        with suppress(RunnerFault):
             return await next_object(self._reader)
         return None
 
@@ -61,12 +61,12 @@ class _Resident:
         self.listening: asyncio.Task[None] | None = None
 
     async def start(self, earlier_session: str) -> bool:
-        """Whether the agent has its earlier history."""
+        """Whether the runner has its earlier history."""
         launch = self.link.launch
         await self.link.listen()
         host = urlsplit(launch.url).hostname or ""
         if host and await resolves_to_forbidden(host):
-            raise AgentFault(_("The agent cannot be started."), host)
+            raise RunnerFault(_("The runner cannot be started."), host)
         transport = (
             await create_websocket_stream(launch.url)
             if launch.url
@@ -134,7 +134,7 @@ def _resident_for(launch: Launch, previous_turn: int) -> _Resident:
         found.leave()
     if len(_pool) >= MAX_RESIDENTS:
         if (idle := next((r for r in _pool.values() if not r.is_busy), None)) is None:
-            raise AgentFault(_("Too many agents are at work. Try again in a moment."), "")
+            raise RunnerFault(_("Too many runners are at work. Try again in a moment."), "")
         idle.leave()
     return _pool.setdefault(launch.folder, _Resident(launch))
 
@@ -148,7 +148,7 @@ async def answer(
     session: str,
     turns: tuple[int, int],
 ) -> None:
-    """`turns` is the id of this agent's previous turn in the conversation, and of this one."""
+    """`turns` is the id of this runner's previous turn in the conversation, and of this one."""
     resident = _resident_for(launch, turns[0])
     resident.is_busy = True
     if resident.expiry:
@@ -163,8 +163,8 @@ async def answer(
             "session/prompt", {"sessionId": resident.session, "prompt": prompt}
         )
         if ended["stopReason"] != "end_turn":
-            raise AgentFault(
-                _("The agent ended without finishing its answer."), str(ended["stopReason"])
+            raise RunnerFault(
+                _("The runner ended without finishing its answer."), str(ended["stopReason"])
             )
     except BaseException as error:
         if resident.connection and resident.session:
@@ -176,11 +176,11 @@ async def answer(
         resident.leave()
         if isinstance(error, RequestError):
             details = error.data.get("details") if isinstance(error.data, dict) else None
-            raise AgentFault(
-                _("The agent reported an error."), f"{error}: {details or error.data or ''}"
+            raise RunnerFault(
+                _("The runner reported an error."), f"{error}: {details or error.data or ''}"
             ) from None
         if isinstance(error, OSError | WebSocketException) and not resident.connection:
-            raise AgentFault(_("The agent cannot be started."), str(error)) from None
+            raise RunnerFault(_("The runner cannot be started."), str(error)) from None
         if isinstance(error, ConnectionError | LookupError | TypeError | AttributeError):
             raise resident.link.broke_off() from None
         raise

@@ -1,4 +1,4 @@
-"""A small real agent, for each protocol. The last line of its prompt says how to behave."""
+"""A small real runner, for each protocol. The last line of its prompt says how to behave."""
 
 import json
 import os

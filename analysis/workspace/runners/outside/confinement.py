@@ -1,4 +1,4 @@
-"""Keeping an outside agent from the data folder, and knowing where that cannot be done."""
+"""Keeping an outside runner from the data folder, and knowing where that cannot be done."""
 
 import json
 import sys
@@ -9,21 +9,21 @@ from django.conf import settings
 from django.db import connection
 from django.utils.translation import gettext as _
 
-from analysis.workspace.models import Agent
-from analysis.workspace.runners.agents import landlock
+from analysis.workspace.models import RunnerConfig
+from analysis.workspace.runners.outside import landlock
 from config.db.dialects import is_postgres
 
 _DEVICES = [f"/dev/{name}" for name in ("null", "zero", "random", "urandom", "shm")]
 
 
-def gap(agent: Agent) -> str:
-    """Why the agent could reach Yanpan's data, or nothing."""
-    if agent.url:
-        return _("Yanpan does not start this agent, so it cannot confine it.")
+def gap(runner: RunnerConfig) -> str:
+    """Why the runner could reach Yanpan's data, or nothing."""
+    if runner.url:
+        return _("Yanpan does not start this runner, so it cannot confine it.")
     if not landlock.version():
-        return _("This system has no Landlock, so the agent could read the data folder.")
+        return _("This system has no Landlock, so the runner could read the data folder.")
     if is_postgres() and not _database_needs_our_password():
-        return _("The database needs no password from its URL, so the agent could connect to it.")
+        return _("The database needs no password from its URL, so the runner could connect to it.")
     return ""
 
 

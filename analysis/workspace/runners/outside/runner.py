@@ -1,4 +1,4 @@
-"""Any outside agent as a runner: its output becomes events, and its calls run the tools."""
+"""An outside program as a runner: its output becomes events, and its calls run the tools."""
 
 import json
 import queue
@@ -15,11 +15,11 @@ from django.utils.translation import gettext as _
 from analysis.workspace import events
 from analysis.workspace.answers import citations
 from analysis.workspace.events import Json
-from analysis.workspace.models import Agent, AgentSession, Exchange
+from analysis.workspace.models import Exchange, RunnerConfig, RunnerSession
 from analysis.workspace.runners import briefing
-from analysis.workspace.runners.agents import command_line, confinement
-from analysis.workspace.runners.agents.launcher import launch_for, swap_last_turn
-from analysis.workspace.runners.agents.link import AgentFault, Inbox, Launch, Request, on_the_loop
+from analysis.workspace.runners.outside import command_line, confinement
+from analysis.workspace.runners.outside.launcher import launch_for, swap_last_turn
+from analysis.workspace.runners.outside.link import Inbox, Launch, Request, RunnerFault, on_the_loop
 from analysis.workspace.runners.protocol import calling
 from analysis.workspace.tools import Toolbox
 from config.jobs.queue import THIS_PROCESS
@@ -34,41 +34,41 @@ HISTORY_CHARACTERS = 12_000
 
 
 @dataclass
-class AgentRunner:
-    agent: Agent
+class OutsideRunner:
+    config: RunnerConfig
 
     @property
     def name(self) -> str:
-        return self.agent.name
+        return self.config.name
 
     @property
     def label(self) -> str:
-        return f"{self.agent.name} ({self.agent.kind})"
+        return f"{self.config.name} ({self.config.kind})"
 
     @property
     def is_remote(self) -> bool:
-        return bool(self.agent.url)
+        return bool(self.config.url)
 
     @property
     def restriction(self) -> str:
-        gap = confinement.gap(self.agent)
+        gap = confinement.gap(self.config)
         return gap and _("Only administrators may use “%s”.") % self.name + " " + gap
 
     def fault(self) -> str:
-        if self.agent.command and not shutil.which(self.agent.command[0]):
-            return _("The program “%s” is not found.") % self.agent.command[0]
-        if self.agent.preset and self.agent.model is None:
+        if self.config.command and not shutil.which(self.config.command[0]):
+            return _("The program “%s” is not found.") % self.config.command[0]
+        if self.config.preset and self.config.model is None:
             return _("This preset needs a model.")
-        if self.agent.model and not self.agent.model.enabled:
+        if self.config.model and not self.config.model.enabled:
             return str(Kind.DISABLED.label)
         return ""
 
     def run(self, exchange: Exchange, box: Toolbox) -> Iterator[Json]:
         if fault := self.fault():
             raise Refusal(fault)
-        launch, inbox = launch_for(self.agent, box.conversation), Inbox()
+        launch, inbox = launch_for(self.config, box.conversation), Inbox()
         key = launch.environment.get("OPENAI_API_KEY", "")
-        # An agent remembers earlier turns, whose placeholders stood for other values.
+        # A runner remembers earlier turns, whose placeholders stood for other values.
         masks = Masks(series=exchange.pk)
         work = self._start(exchange, box, launch, inbox, masks)
         work.add_done_callback(lambda _done: inbox.put({"type": "ended"}))
@@ -81,14 +81,14 @@ class AgentRunner:
             if box.stopped():
                 return
             work.result()
-        except AgentFault as failure:
+        except RunnerFault as failure:
             message, detail = failure.args
             detail = middle_cut(one_line(printable(without_key(detail, key))), 400)
             raise Refusal(f"{message} {detail}".strip()) from None
         finally:
             work.cancel()
         if not (text := masks.restore(text)).strip():
-            raise Refusal(_("The agent's answer is empty."))
+            raise Refusal(_("The runner's answer is empty."))
         yield {
             "type": "final",
             "text": text,
@@ -98,12 +98,12 @@ class AgentRunner:
     def _start(
         self, exchange: Exchange, box: Toolbox, launch: Launch, inbox: Inbox, masks: Masks
     ) -> Future[None]:
-        stored = AgentSession.objects.filter(
-            agent=self.agent, conversation=box.conversation
+        stored = RunnerSession.objects.filter(
+            runner=self.config, conversation=box.conversation
         ).first()
         session, previous = (stored.key, stored.last_turn) if stored else ("", 0)
-        # An agent keeps its history in its folder. If another machine has answered since, this
-        # folder is behind, and the agent starts afresh from our own history.
+        # A runner keeps its history in its folder. If another machine has answered since, this
+        # folder is behind, and the runner starts afresh from our own history.
         if swap_last_turn(launch, exchange.pk) != previous and not launch.url:
             session, previous = "", 0
         earlier = briefing.history(box.conversation, room=HISTORY_CHARACTERS)
@@ -111,13 +111,13 @@ class AgentRunner:
         opening += (
             f"Earlier messages: {json.dumps(earlier, ensure_ascii=False)}\n" if earlier else ""
         )
-        # To an agent, a leading / is a command, and @ inlines a file.
+        # To a runner, a leading / is a command, and @ inlines a file.
         opening, question = (
             text.replace("@", "＠")
             for text in masks.hide([opening, f"Question: {exchange.question}"])
         )
-        if self.agent.kind == Agent.Kind.ACP:
-            from analysis.workspace.runners.agents import resident
+        if self.config.kind == RunnerConfig.Kind.ACP:
+            from analysis.workspace.runners.outside import resident
 
             turns = previous, exchange.pk
             return on_the_loop(
@@ -128,8 +128,8 @@ class AgentRunner:
         # If it cannot resume, the retry starts afresh from our own history. Otherwise it says its
         # id again.
         with box.write():
-            AgentSession.objects.filter(agent=self.agent, conversation=box.conversation).delete()
-        is_json = self.agent.kind == Agent.Kind.JSON
+            RunnerSession.objects.filter(runner=self.config, conversation=box.conversation).delete()
+        is_json = self.config.kind == RunnerConfig.Kind.JSON
         prompt = question if session and is_json else opening + question
         return on_the_loop(
             command_line.answer(launch, inbox, prompt, session=session * is_json, is_json=is_json)
@@ -138,14 +138,14 @@ class AgentRunner:
     def _relayed(
         self, exchange: Exchange, box: Toolbox, inbox: Inbox, masks: Masks
     ) -> Iterator[Json]:
-        deadline, started = time.monotonic() + self.agent.timeout_s, set()
+        deadline, started = time.monotonic() + self.config.timeout_s, set()
         while not box.stopped():
             if time.monotonic() > deadline:
                 raise Refusal(
-                    _("The agent gave no whole answer within %d s.") % self.agent.timeout_s
+                    _("The runner gave no whole answer within %d s.") % self.config.timeout_s
                 )
             for item in _gathered(inbox):
-                if isinstance(item, AgentFault):
+                if isinstance(item, RunnerFault):
                     raise item
                 if isinstance(item, Request) and item.kind == "tool":
                     result = yield from calling(box, *masks.restore(list(item.details)))
@@ -156,8 +156,8 @@ class AgentRunner:
                     return
                 elif item["type"] == "session":
                     with box.write():
-                        AgentSession.objects.update_or_create(
-                            agent=self.agent,
+                        RunnerSession.objects.update_or_create(
+                            runner=self.config,
                             conversation=box.conversation,
                             defaults={
                                 "key": item["id"],

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from django.utils.translation import gettext_lazy as _
 
 from analysis.workspace.events import Json, tool_began, tool_ended
-from analysis.workspace.runners.agents.link import (
-    AgentFault,
+from analysis.workspace.runners.outside.link import (
     Inbox,
     Launch,
     Link,
+    RunnerFault,
     is_ours,
     next_object,
 )
@@ -61,8 +61,8 @@ async def _read_json(output: asyncio.StreamReader, inbox: Inbox) -> bool:
             inbox.post({"type": "session", "id": line["session_id"]})
         if line.get("type") == "result":
             if line.get("is_error"):
-                raise AgentFault(
-                    _("The agent reported an error."),
+                raise RunnerFault(
+                    _("The runner reported an error."),
                     str(line.get("error") or line.get("result") or ""),
                 )
             inbox.post(

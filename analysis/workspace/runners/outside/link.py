@@ -1,4 +1,4 @@
-"""An outside agent's side of a turn. It lives on one event loop, and posts to the turn's thread."""
+"""An outside runner's side of a turn. It lives on one event loop and posts to the turn's thread."""
 
 import asyncio
 import atexit
@@ -22,16 +22,16 @@ from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
 from analysis.workspace.events import Json
-from analysis.workspace.runners.agents.confinement import confined
+from analysis.workspace.runners.outside.confinement import confined
 from analysis.workspace.tools import described_tools
 from config.jobs.workers import workers_stopped
 
 MAX_LINE_BYTES = 4 * 1024**2
 MAX_OUTPUT_CHARACTERS = 2_000_000
-TOO_MUCH = _("The agent wrote more than the limit, and was stopped.")
+TOO_MUCH = _("The runner wrote more than the limit, and was stopped.")
 
 
-class AgentFault(Exception):
+class RunnerFault(Exception):
     """A message that is not yet translated, and a detail."""
 
 
@@ -44,13 +44,13 @@ class Request:
     answer: Future[Any] = field(default_factory=Future)
 
 
-class Inbox(queue.SimpleQueue[Json | Request | AgentFault]):
+class Inbox(queue.SimpleQueue[Json | Request | RunnerFault]):
     size = 0
 
     def post(self, event: Json) -> None:
         if self.size <= MAX_OUTPUT_CHARACTERS:
             self.size += len(str(event))
-            self.put(event if self.size <= MAX_OUTPUT_CHARACTERS else AgentFault(TOO_MUCH, ""))
+            self.put(event if self.size <= MAX_OUTPUT_CHARACTERS else RunnerFault(TOO_MUCH, ""))
 
     async def ask(self, kind: str, details: Any) -> Any:
         request = Request(kind, details)
@@ -70,7 +70,7 @@ _open: set["Link"] = set()
 
 
 class Link:
-    """The agent's process, and the socket through which its MCP server reaches the tools."""
+    """The runner's process, and the socket through which its MCP server reaches the tools."""
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
@@ -127,7 +127,7 @@ class Link:
                 start_new_session=True,
             )
         except OSError as error:
-            raise AgentFault(_("The agent cannot be started."), str(error)) from None
+            raise RunnerFault(_("The runner cannot be started."), str(error)) from None
         assert process.stdout is not None
         assert process.stdin is not None
         self._draining = asyncio.create_task(self._keep_last_errors(process))
@@ -143,14 +143,14 @@ class Link:
             await asyncio.sleep(0.005)
         return self._process.returncode if self._process else None
 
-    def broke_off(self) -> AgentFault:
+    def broke_off(self) -> RunnerFault:
         code = (
             f"(exit {self._process.returncode}) "
             if self._process and self._process.returncode
             else ""
         )
-        return AgentFault(
-            _("The agent ended without finishing its answer."),
+        return RunnerFault(
+            _("The runner ended without finishing its answer."),
             code + self.errors.decode(errors="replace"),
         )
 
@@ -176,17 +176,17 @@ async def next_object(reader: asyncio.StreamReader) -> Json | None:
         try:
             line = await reader.readline()
         except ValueError:
-            raise AgentFault(TOO_MUCH, "") from None
+            raise RunnerFault(TOO_MUCH, "") from None
         if not line:
             return None
         with suppress(ValueError, RecursionError):
             if isinstance(found := json.loads(line, parse_constant=str), dict):
                 return found
-        await asyncio.sleep(0)  # A flood of such lines must not hold up other agents.
+        await asyncio.sleep(0)  # A flood of such lines must not hold up other runners.
 
 
 def is_ours(tool_name: object) -> bool:
-    """Calls of Yanpan's tools are reported as they run, so an agent's word of them is a repeat."""
+    """Calls of Yanpan's tools are reported as they run, so a runner's word of them is a repeat."""
     return str(tool_name).startswith("mcp__yanpan__") or "(yanpan MCP Server)" in str(tool_name)
 
 
@@ -201,7 +201,7 @@ def on_the_loop(work: Coroutine[Any, Any, None]) -> Future[None]:
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="agents", daemon=True).start()
+    threading.Thread(target=loop.run_forever, name="runners", daemon=True).start()
     atexit.register(_kill_all)
     return loop
 
