@@ -9,6 +9,8 @@ class CampaignHeading(TypedDict):
     id: str
     name: str
     status: str
+    agent: str
+    release: str | None
 
 
 class Latency(TypedDict):

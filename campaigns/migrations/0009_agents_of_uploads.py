@@ -1,0 +1,20 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("campaigns", "0008_require_an_agent"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="upload",
+            name="agent",
+            field=models.TextField(blank=True),
+        ),
+        migrations.AddField(
+            model_name="upload",
+            name="release",
+            field=models.TextField(blank=True),
+        ),
+    ]
