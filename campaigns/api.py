@@ -256,7 +256,8 @@ runs_router = Router(tags=["runs"])
 
 class NewVerdict(Schema):
     status: str
-    note: str
+    # Optional where the status is the one that the checks or the judge gave.
+    note: str = ""
 
 
 @runs_router.get("/{run_id}", summary="Get a run, in the native format")
@@ -264,7 +265,7 @@ def get_run(request: HttpRequest, run_id: str) -> HttpResponse:
     return json_response(native_run(run_or_404(run_id)))
 
 
-@runs_router.post("/{run_id}/verdict", summary="Overrule the verdict")
+@runs_router.post("/{run_id}/verdict", summary="Agree with the verdict, or overrule it")
 def overrule_run(request: HttpRequest, run_id: str, verdict: NewVerdict) -> HttpResponse:
     by = request.auth.get_username()  # type: ignore[attr-defined]
     overrule(run_or_404(run_id), status=verdict.status, note=storable(verdict.note), by=by)
@@ -273,5 +274,5 @@ def overrule_run(request: HttpRequest, run_id: str, verdict: NewVerdict) -> Http
 
 @runs_router.delete("/{run_id}/verdict", summary="Restore the original verdict")
 def restore_run(request: HttpRequest, run_id: str) -> HttpResponse:
-    restore_verdict(run_or_404(run_id))
+    restore_verdict(run_or_404(run_id), by=request.auth.get_username())  # type: ignore[attr-defined]
     return get_run(request, run_id)

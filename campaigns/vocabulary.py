@@ -19,6 +19,15 @@ class RunStatus(models.TextChoices):
 FAILURES = (RunStatus.FAILED, RunStatus.ERRORED)
 
 
+class VerdictKind(models.TextChoices):
+    # What the run came with: its checks' result, or its file's.
+    ORIGINAL = "original"
+    JUDGE = "judge"
+    PERSON = "person"
+    # A person takes back the verdict that a person gave.
+    RESTORE = "restore"
+
+
 class FailureKind(models.TextChoices):
     MISSING_CALL = "missing_call", _("Missing call")
     UNEXPECTED_CALL = "unexpected_call", _("Unexpected call")

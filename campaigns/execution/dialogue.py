@@ -20,6 +20,7 @@ from campaigns.targets.caller import Caller
 from campaigns.targets.protocol import OurFault, TargetFailure
 from campaigns.vocabulary import FailureKind, RunStatus
 from config.lib.text import shorten
+from modelconfigs.gateway.usage import Usage
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Dialogue:
     wait_for_turn: Callable[[], Awaitable[None]]
     _messages: list[Message] = field(default_factory=list)
     _answers: list[Answer] = field(default_factory=list)
+    _judge_usage: Usage = field(default_factory=Usage)
 
     async def run(self) -> RunRecord:
         outcome: dict[str, Any]
@@ -60,7 +62,7 @@ class Dialogue:
             if not (self._answers or getattr(error, "answered", False)):
                 outcome["status"] = RunStatus.CANCELLED
         timings = [answer.timing for answer in self._answers]
-        return RunRecord(
+        record = RunRecord(
             scenario=self.case.scenario,
             case=self.case.name,
             critical=self.case.spec.critical,
@@ -69,6 +71,10 @@ class Dialogue:
             latency_ms=round(fmean(t.latency_ms or 0 for t in timings), 1) if timings else None,
             **outcome,
         )
+        if judged := [check for check in record.checks if check.rubric]:
+            judge, usage = self.case.models["judge"], self._judge_usage
+            record.verdicts = (self.helpers.judges_verdict(judge, judged, usage, record.columns()),)
+        return record
 
     async def _converse(self) -> None:
         spec, conversation = self.case.spec, self.caller.new_conversation()
@@ -106,7 +112,9 @@ class Dialogue:
             is_whole = not stopped_by or turn is not None
             if check.judge and not stopped_by:
                 result.rubric, result.reference = check.judge, check.reference or ""
-                result = await self.helpers.judge(self.case.models["judge"], result, self._messages)
+                result = await self.helpers.judge(
+                    self.case.models["judge"], result, self._messages, self._judge_usage
+                )
             elif answers and not check.judge and (is_whole or check.kind in PROHIBITIONS):
                 if failure := await _apply(check, answers, result):
                     failures[len(results)] = failure

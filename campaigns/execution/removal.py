@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from campaigns.execution.control import PLAY
-from campaigns.models import Campaign, Run, Turn
+from campaigns.models import Campaign, Run, Turn, Verdict
 from campaigns.reporting.report_cache import REPORT
 from campaigns.scoring.judge_request import JUDGE
 from campaigns.signals import campaign_deleted
@@ -28,6 +28,7 @@ def clear_campaign(lease: Lease) -> None:
         batch = runs.filter(number__lte=numbers[-1])
         with lease.write():
             Turn.objects.filter(run__in=batch).delete()
+            Verdict.objects.filter(run__in=batch).delete()
             batch.delete()
     with lease.finish():
         Campaign.with_hidden.filter(pk=lease.subject_id).delete()

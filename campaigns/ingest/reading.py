@@ -1,6 +1,5 @@
 """One pass over a file: what the user asked for, and what the reader has to tell them."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from campaigns.ingest.advice import Advice, Unclear
 from campaigns.ingest.files.source import describe
 from campaigns.ingest.files.tables.table import Outline
 from campaigns.ingest.options import ImportOptions
+from campaigns.runs.metadata import without_keys
 from campaigns.runs.records import RunRecord
 from campaigns.vocabulary import RunStatus
 from config.lib.errors import Refusal
@@ -24,9 +24,6 @@ SAMPLE = 2000
 GROUPING_KEYS = (
     *("scenario", "场景", "category", "类别", "分类", "capability", "topic", "subject", "domain"),
     *("pluginid", "intent", "group", "suite", "subset", "task", "type", "tag"),
-)
-_KEY_LIKE = re.compile(
-    r"\bsk-[\w-]{12,}|(?<=Bearer )[\w.-]{12,}|(?<=key=)[\w.-]{12,}|(?<=token=)[\w.-]{12,}"
 )
 
 
@@ -142,7 +139,7 @@ def checked_record(fields: dict[str, Any], place: str) -> RunRecord:
 
 def error_text(error: object) -> str:
     """A provider's error may repeat its key."""
-    return shorten(_KEY_LIKE.sub("***", str(error)), 500)
+    return shorten(without_keys(str(error)), 500)
 
 
 def flattened(value: Any, prefix: str = "") -> dict[str, Any]:

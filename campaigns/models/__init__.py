@@ -11,6 +11,7 @@ from campaigns.models.library import LibraryCase, LibraryScenario, Target
 from campaigns.models.live import Judging, Playback
 from campaigns.models.run import Run, Turn
 from campaigns.models.upload import Upload
+from campaigns.models.verdict import Verdict
 
 __all__ = [
     "Agent",
@@ -28,4 +29,5 @@ __all__ = [
     "Target",
     "Turn",
     "Upload",
+    "Verdict",
 ]

@@ -30,11 +30,14 @@ class Run(models.Model):
     failure_kind = models.CharField(max_length=20, choices=FailureKind, blank=True)
     failure_label = models.TextField(blank=True)
     failure_turn = models.PositiveIntegerField(null=True)
-    # An Overruling. The fields above then hold the new verdict.
+    # An Overruling, while a person's verdict differs from the machine's. Like the result above,
+    # it follows from the run's verdicts where it has any.
     overruled = models.JSONField(null=True)
     pattern_id = models.CharField(max_length=16, null=True)
     # Null where nothing in it is critical. Set it again whenever the verdict changes.
     critical = models.CharField(max_length=10, choices=Critical, null=True)
+    # The source's further fields, as `kept_metadata` leaves them.
+    metadata = models.JSONField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["campaign", "number"], name="one_run_each")]

@@ -19,7 +19,7 @@ class TurnLike(Protocol):
     thinking: Any
 
 
-@dataclass(slots=True)
+@dataclass
 class Exchange:
     system: str = ""
     user: str | None = None

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from datetime import datetime, tzinfo
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 
-from campaigns.models import Run, Turn
+from campaigns.models import Run, Turn, Verdict
 from campaigns.models.run import goals_of, in_batches
 from campaigns.runs.conversation import join_turns
 from campaigns.runs.records import Timing
-from campaigns.runs.storage import RUN_COLUMNS, TURN_COLUMNS
 from config.db.dialects import Epoch
 
 _TIMINGS = tuple(Timing.model_fields)
@@ -23,19 +22,32 @@ def native_run(run: Run) -> dict[str, Any]:
 
 
 def native_batches(runs: QuerySet[Run]) -> Iterator[list[dict[str, Any]]]:
-    columns = ["pk", "pattern_id", "scenario__name", "at", *RUN_COLUMNS.split()]
-    columns.remove("started_at")
+    columns = ["pk", "scenario__name", "at", *_columns(Run, but=("id", "started_at"))]
     rows = runs.annotate(at=Epoch("started_at")).values_list(*columns, named=True)
     zone = timezone.get_current_timezone()
     for batch in in_batches(rows):
-        goals, turns = goals_of(batch), defaultdict(list)
+        goals, turns, verdicts = goals_of(batch), defaultdict(list), defaultdict(list)
         of_batch = Turn.objects.filter(run__in=[run.pk for run in batch])
-        for turn in of_batch.values_list(*TURN_COLUMNS.split(), named=True):
+        for turn in of_batch.values_list(*_columns(Turn), named=True):
             turns[turn.run_id].append(turn)
-        yield [_as_native(run, turns[run.pk], goals[run.pk], zone) for run in batch]
+        spanned = runs.filter(number__range=(batch[0].number, batch[-1].number))
+        for verdict in Verdict.objects.filter(run__in=spanned).values(*_columns(Verdict)):
+            verdicts[verdict.pop("run_id")].append(_native_verdict(verdict, zone))
+        yield [_as_native(r, turns[r.pk], verdicts.get(r.pk), goals[r.pk], zone) for r in batch]
 
 
-def _as_native(run: Any, turns: list[Any], goal: str, zone: tzinfo) -> dict[str, Any]:
+def _columns(model: type[Model], but: tuple[str, ...] = ("id",)) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields if field.attname not in but]
+
+
+def _native_verdict(row: dict[str, Any], zone: tzinfo) -> dict[str, Any]:
+    row["at"] = row["at"] and row["at"].astimezone(zone).isoformat()
+    return {key: value for key, value in row.items() if value not in (None, "")}
+
+
+def _as_native(
+    run: Any, turns: list[Any], verdicts: list[Any] | None, goal: str, zone: tzinfo
+) -> dict[str, Any]:
     failure = {"kind": run.failure_kind, "label": run.failure_label, "turn": run.failure_turn}
     timings = [{key: getattr(turn, key) for key in _TIMINGS} for turn in turns]
     optional = {
@@ -47,6 +59,8 @@ def _as_native(run: Any, turns: list[Any], goal: str, zone: tzinfo) -> dict[str,
         "critical": run.critical is not None,
         "checks": run.checks,
         "overruled": run.overruled,
+        "verdicts": verdicts,
+        "metadata": run.metadata,
         "failure": failure if run.failure_kind else None,
     }
     return {

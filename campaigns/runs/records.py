@@ -16,7 +16,8 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
-from campaigns.vocabulary import FailureKind, RunStatus
+from campaigns.runs.metadata import kept_metadata
+from campaigns.vocabulary import FailureKind, RunStatus, VerdictKind
 
 _LENIENT = ConfigDict(coerce_numbers_to_str=True)
 
@@ -61,7 +62,8 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)]
 Text = Annotated[str, BeforeValidator(_content_text)]
 Moment = Annotated[datetime, BeforeValidator(_moment)]
 Milliseconds = Annotated[float, Field(ge=0, le=1e12)]
-Tokens = Annotated[int, Field(ge=0, le=2_000_000_000)]
+MAX_TOKENS = 2_000_000_000
+Tokens = Annotated[int, Field(ge=0, le=MAX_TOKENS)]
 TurnNumber = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
@@ -126,7 +128,20 @@ class Failure(BaseModel):
     turn: TurnNumber | None = None
 
 
-class OriginalVerdict(BaseModel):
+class ResultColumns(TypedDict):
+    """The columns of a Run that hold its standing result."""
+
+    status: str
+    score: float | None
+    reason: str
+    checks: list[dict[str, Any]] | None
+    failure_kind: str
+    failure_label: str
+    failure_turn: int | None
+    overruled: dict[str, Any] | None
+
+
+class Result(BaseModel):
     status: RunStatus
     score: Annotated[float, Field(allow_inf_nan=False)] | None = None
     reason: str = ""
@@ -136,10 +151,28 @@ class OriginalVerdict(BaseModel):
 
 
 class Overruling(BaseModel):
-    original: OriginalVerdict
+    original: Result
     note: str = ""
     by: str = ""
     at: str = ""
+
+
+class VerdictRecord(Result):
+    """A Verdict's fields."""
+
+    kind: VerdictKind
+    by: str = ""
+    at: Moment | None = None
+    note: str = ""
+    checks: Annotated[list[CheckResult], BeforeValidator(lambda checks: checks or [])] = []
+    model: str = ""
+    rubric_version: str = ""
+    prompt_tokens: Tokens | None = None
+    completion_tokens: Tokens | None = None
+
+    def columns(self, overruled: Overruling | None = None) -> ResultColumns:
+        failure = str(self.failure_kind), self.failure_label, self.failure_turn
+        return _columns(self, failure, overruled)
 
 
 class RunRecord(BaseModel):
@@ -163,3 +196,28 @@ class RunRecord(BaseModel):
     timings: list[Timing] = Field(default_factory=list)
     failure: Failure | None = None
     overruled: Overruling | None = None
+    # Oldest first.
+    verdicts: tuple[VerdictRecord, ...] = ()
+    metadata: Annotated[dict[str, Any] | None, BeforeValidator(kept_metadata)] = None
+
+    def columns(self) -> ResultColumns:
+        known = self.failure
+        failure = (str(known.kind), known.label, known.turn) if known else ("", "", None)
+        return _columns(self, failure, self.overruled)
+
+
+def _columns(
+    result: RunRecord | VerdictRecord,
+    failure: tuple[str, str, int | None],
+    overruled: Overruling | None,
+) -> ResultColumns:
+    return {
+        "status": str(result.status),
+        "score": result.score,
+        "reason": result.reason,
+        "checks": [check.as_data() for check in result.checks] if result.checks else None,
+        "failure_kind": failure[0],
+        "failure_label": failure[1],
+        "failure_turn": failure[2],
+        "overruled": overruled.model_dump(mode="json") if overruled else None,
+    }

@@ -1,16 +1,18 @@
 """Writing runs in batches."""
 
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any, cast
 
+from django.db.models import JSONField, Model
 from django.utils.translation import gettext as _
 from pydantic_core import to_json
 
-from campaigns.models import Campaign, Case, Run, Scenario, Turn
+from campaigns.models import Campaign, Case, Run, Scenario, Turn, Verdict
 from campaigns.runs.conversation import Message, split_turns
-from campaigns.runs.records import RunRecord, Timing
+from campaigns.runs.records import RunRecord, Timing, VerdictRecord
 from campaigns.scoring.critical import critical_outcome
+from campaigns.scoring.history import History, standing_result, whole_history
 from config.db.dialects import insert_rows, refresh_statistics, stored_time
 from config.lib.errors import Refusal
 from config.lib.language import in_analysis_language
@@ -18,17 +20,10 @@ from config.lib.language import in_analysis_language
 MAX_SCENARIOS = 5000
 # With fewer than this, even a poor query plan is quick.
 NOTABLE_RUNS = 10_000
-_measures = attrgetter("latency_ms", "first_token_ms", "prompt_tokens", "completion_tokens")
-_UNTIMED = _measures(Timing())
+_UNTIMED = Timing()
 
-RUN_COLUMNS = (
-    "campaign_id scenario_id number source_id case_name variant status score started_at "
-    "latency_ms reason checks failure_kind failure_label failure_turn overruled critical"
-)
-TURN_COLUMNS = (
-    "run_id number system user steps reply thinking latency_ms first_token_ms prompt_tokens "
-    "completion_tokens"
-)
+# By column.
+Row = dict[str, Any]
 
 
 class RunWriter:
@@ -42,15 +37,14 @@ class RunWriter:
         """Store the runs under their numbers. Call it in a transaction."""
         if not numbered:
             return
-        insert_rows(
-            Run, RUN_COLUMNS.split(), [self._run_row(number, record) for number, record in numbered]
-        )
+        histories = {n: whole_history(r) for n, r in numbered if r.verdicts or r.overruled}
+        _insert(Run, [self._run_row(n, record, histories.get(n)) for n, record in numbered])
         numbers = [number for number, _record in numbered]
         self._highest = max(self._highest, *numbers)
         stored = self._campaign.runs.filter(number__range=(min(numbers), max(numbers)))
         run_ids = dict(stored.values_list("number", "pk"))
-        turns = [row for n, record in numbered for row in _turn_rows(run_ids[n], record)]
-        insert_rows(Turn, TURN_COLUMNS.split(), turns)
+        _insert(Turn, [row for n, record in numbered for row in _turn_rows(run_ids[n], record)])
+        insert_verdicts([(run_ids[n], v) for n, history in histories.items() for v in history])
         cases = {
             (self._scenario_id(record), record.case): record.goal
             for _number, record in numbered
@@ -64,30 +58,26 @@ class RunWriter:
     def finish(self) -> None:
         """Call it after the last write, outside any transaction."""
         if self._highest > NOTABLE_RUNS:
-            refresh_statistics(Run, Turn)
+            refresh_statistics(Run, Turn, Verdict)
 
-    def _run_row(self, number: int, record: RunRecord) -> tuple[Any, ...]:
-        failure, checks = record.failure, [check.as_data() for check in record.checks]
+    def _run_row(self, number: int, record: RunRecord, history: History | None) -> Row:
+        result = standing_result(history) if history else record.columns()
         critical = critical_outcome(
-            record.critical, record.status, checks, overruled=record.overruled
+            record.critical, result["status"], result["checks"], overruled=result["overruled"]
         )
-        return (
-            self._campaign.pk,
-            self._scenario_id(record),
-            number,
-            record.id,
-            record.case,
-            record.variant,
-            str(record.status),
-            record.score,
-            record.started_at and stored_time(record.started_at),
-            record.latency_ms,
-            record.reason,
-            _json(checks),
-            *((failure.kind.value, failure.label, failure.turn) if failure else ("", "", None)),
-            record.overruled.model_dump_json() if record.overruled else None,
-            critical and critical.value,
-        )
+        return {
+            **result,
+            "campaign_id": self._campaign.pk,
+            "scenario_id": self._scenario_id(record),
+            "number": number,
+            "source_id": record.id,
+            "case_name": record.case,
+            "variant": record.variant,
+            "started_at": record.started_at and stored_time(record.started_at),
+            "latency_ms": record.latency_ms,
+            "critical": critical and critical.value,
+            "metadata": record.metadata,
+        }
 
     def _scenario_id(self, record: RunRecord) -> int:
         name = record.scenario or self._unnamed_scenario
@@ -103,13 +93,30 @@ class RunWriter:
         return self._scenario_ids[name]
 
 
-def _turn_rows(run_id: int, record: RunRecord) -> Iterator[tuple[Any, ...]]:
+def insert_verdicts(verdicts: Sequence[tuple[int, VerdictRecord]]) -> None:
+    """Each with its run's id."""
+    rows = [
+        vars(verdict)
+        | {"run_id": run_id, "at": verdict.at and stored_time(verdict.at)}
+        | {"checks": [check.as_data() for check in verdict.checks]}
+        for run_id, verdict in verdicts
+    ]
+    _insert(Verdict, rows)
+
+
+def _turn_rows(run_id: int, record: RunRecord) -> Iterator[Row]:
     timings = record.timings
     for index, turn in enumerate(split_turns(cast(list[Message], record.messages))):
-        said = (turn.system, turn.user, _json(turn.steps), turn.reply, turn.thinking)
-        measured = _measures(timings[index]) if index < len(timings) else _UNTIMED
-        yield (run_id, index + 1, *said, *measured)
+        timing = timings[index] if index < len(timings) else _UNTIMED
+        yield {"run_id": run_id, "number": index + 1, **vars(turn), **vars(timing)}
 
 
-def _json(value: list[Any] | None) -> str | None:
-    return to_json(value).decode() if value else None
+def _insert(model: type[Model], rows: list[Row]) -> None:
+    """The rows' keys name the columns. Any other column is left null."""
+    if not rows:
+        return
+    for field in model._meta.concrete_fields:
+        if isinstance(field, JSONField) and (name := field.attname) in rows[0]:
+            for row in rows:
+                row[name] = to_json(row[name]).decode() if row[name] else None
+    insert_rows(model, [*rows[0]], [*map(itemgetter(*rows[0]), rows)])

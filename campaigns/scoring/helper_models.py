@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from django.conf import settings
 from django.template.loader import render_to_string
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import AliasChoices, BaseModel, Field
 
 from campaigns.runs.conversation import Message, split_turns, steps_of
-from campaigns.runs.records import CheckResult
+from campaigns.runs.records import MAX_TOKENS, CheckResult, ResultColumns, VerdictRecord
 from campaigns.specs.scenario import SimulationSpec
+from campaigns.vocabulary import VerdictKind
+from config.forms.versions import version_of
 from config.lib.text import shorten
 from modelconfigs.gateway.failures import DATA_FAULTS, ModelFailure
 from modelconfigs.gateway.schemas import object_of, text_up_to
@@ -64,7 +67,7 @@ class Helpers:
             await gateway.aclose()
 
     async def judge(
-        self, model: Snapshot, check: CheckResult, messages: list[Message]
+        self, model: Snapshot, check: CheckResult, messages: list[Message], usage: Usage
     ) -> CheckResult:
         """The check with its verdict, or with the reason why there is none."""
         evidence = {
@@ -75,12 +78,34 @@ class Helpers:
         }
         schema = object_of(reason=text_up_to(300), passed={"type": "boolean"})
         try:
-            verdict = await self.ask(model, "judge", evidence, _Verdict, schema, lambda v: v.passed)
+            verdict = await self.ask(
+                model, "judge", evidence, _Verdict, schema, lambda v: v.passed, usage
+            )
         except HelperFailure as failure:
             reason = _("The judge gave no verdict. %s") % failure
             return check.model_copy(update={"passed": None, "reason": reason})
         return check.model_copy(
             update={"passed": verdict.passed, "reason": shorten(verdict.reason, 2000)}
+        )
+
+    def judges_verdict(
+        self, model: Snapshot, asked: Iterable[CheckResult], usage: Usage, result: ResultColumns
+    ) -> VerdictRecord:
+        """The run's result after these checks were judged, with who judged and at what cost."""
+        config = self._configs.get(model["id"])
+        judge = config.snapshot() if config else model
+        instructions = _instructions("judge", settings.ANALYSIS_LANGUAGE)
+        return VerdictRecord.model_validate(
+            {
+                **result,
+                "kind": VerdictKind.JUDGE,
+                "by": judge["name"],
+                "at": timezone.now(),
+                "model": judge["model"],
+                "rubric_version": version_of([instructions, sorted({c.rubric for c in asked})]),
+                "prompt_tokens": min(usage.prompt_tokens, MAX_TOKENS) or None,
+                "completion_tokens": min(usage.completion_tokens, MAX_TOKENS) or None,
+            }
         )
 
     async def next_user_message(
@@ -110,6 +135,7 @@ class Helpers:
         shape: type[Shape],
         schema: dict[str, Any],
         must_be_last: Callable[[Shape], bool] = lambda answer: False,
+        usage: Usage | None = None,
     ) -> Shape:
         if model["id"] not in self._configs:
             self.is_broken = True
@@ -122,7 +148,11 @@ class Helpers:
         try:
             gateway = self._gateway(model["id"])
             return await gateway.ask_json(
-                messages, shape=shape, schema=schema, usage=Usage(), must_be_last=must_be_last
+                messages,
+                shape=shape,
+                schema=schema,
+                usage=usage or Usage(),
+                must_be_last=must_be_last,
             )
         except ModelFailure as failure:
             self.is_broken = failure.kind not in DATA_FAULTS

@@ -1,22 +1,31 @@
 import asyncio
+from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
 from campaigns.models import Judging, Run
 from campaigns.models.run import in_batches
-from campaigns.reporting.report_cache import mark_out_of_date
 from campaigns.runs.conversation import join_turns
-from campaigns.runs.records import CheckResult
+from campaigns.runs.records import CheckResult, RunRecord, VerdictRecord
 from campaigns.scoring.critical import critical_outcome
 from campaigns.scoring.helper_models import Helpers, Snapshot
 from campaigns.scoring.judge_request import open_judge_checks, takes_a_rubric, undecided_runs
 from campaigns.scoring.outcome import verdict
+from campaigns.scoring.verdicts import append_verdicts
 from campaigns.vocabulary import Critical, RunStatus
 from config.jobs.lease import Lease
 from config.lib.text import one_line, shorten
+from modelconfigs.gateway.usage import Usage
 
 # Saved this many runs at a time, which is also the most that a crash makes us pay for twice.
 BATCH = 32
+
+
+class _Judged(NamedTuple):
+    run_id: int
+    verdict: VerdictRecord
+    calls: int
+    is_decided: bool
 
 
 def judge_unscored(lease: Lease) -> None:
@@ -26,21 +35,23 @@ def judge_unscored(lease: Lease) -> None:
     helpers = Helpers(filter(None, judges.values()))
     runs = undecided_runs(campaign).filter(number__gt=judging.reached)
 
-    async def judge_all(batch: list[Run]) -> list[int]:
-        return await asyncio.gather(
+    async def judge_all(batch: list[Run]) -> list[_Judged]:
+        found = await asyncio.gather(
             *(
                 _judge(helpers, judge, run, judging.rubric)
                 for run in batch
                 if (judge := judges[run.scenario_id])
             )
         )
+        return [*filter(None, found)]
 
     with asyncio.Runner() as loop:
         try:
             for batch in in_batches(runs.prefetch_related("turns"), BATCH):
-                calls = sum(loop.run(judge_all(batch)))
-                scored = _save(lease, judging, batch, calls)
-                if calls >= BATCH // 2 and not scored and helpers.is_broken:
+                judged = loop.run(judge_all(batch))
+                _save(lease, judging, judged, reached=batch[-1].number)
+                in_vain = sum(j.calls for j in judged) >= BATCH // 2
+                if in_vain and not any(j.is_decided for j in judged) and helpers.is_broken:
                     break  # The judge is still broken, and the rest would fail in the same way.
         finally:
             loop.run(helpers.__aexit__())
@@ -48,8 +59,7 @@ def judge_unscored(lease: Lease) -> None:
         Judging.objects.filter(pk=judging.pk).update(active=False)
 
 
-async def _judge(helpers: Helpers, model: Snapshot, run: Run, rubric: str) -> int:
-    """Changes the run in memory, and returns the number of calls."""
+async def _judge(helpers: Helpers, model: Snapshot, run: Run, rubric: str) -> _Judged | None:
     messages, checks = (
         join_turns(run.turns.all()),
         [CheckResult(**check) for check in run.checks or ()],
@@ -67,51 +77,30 @@ async def _judge(helpers: Helpers, model: Snapshot, run: Run, rubric: str) -> in
         ]
         waiting = [len(checks) - 1]
     if not (waiting and messages):
-        return 0
+        return None
+    usage = Usage()
     for index in waiting:
-        checks[index] = await helpers.judge(model, checks[index], messages)
+        checks[index] = await helpers.judge(model, checks[index], messages, usage)
     outcome = verdict(checks, {})
-    run.status, run.score, run.reason = outcome["status"], outcome["score"], outcome["reason"]
-    run.checks = [check.as_data() for check in checks]
-    run.critical = critical_outcome(run.critical, run.status, run.checks)
+    result = RunRecord(checks=checks, **outcome).columns()
+    critical = critical_outcome(run.critical, result["status"], result["checks"])
     # A run that had failed keeps its pattern, unless it now turns out to be a critical failure.
-    if (failure := outcome["failure"]) and (
-        not run.failure_kind or run.critical == Critical.BROKEN
-    ):
-        run.failure_kind, run.failure_label, run.failure_turn = failure.kind, "", failure.turn
-    return len(waiting)
+    if run.failure_kind and critical != Critical.BROKEN:
+        result["failure_kind"], result["failure_label"] = run.failure_kind, run.failure_label
+        result["failure_turn"] = run.failure_turn
+    given = helpers.judges_verdict(model, (checks[index] for index in waiting), usage, result)
+    is_open = result["status"] == RunStatus.UNSCORED or critical == Critical.UNPROVEN
+    return _Judged(run.pk, given, len(waiting), is_decided=not is_open)
 
 
-def _save(lease: Lease, judging: Judging, batch: list[Run], calls: int) -> int:
-    waiting = [
-        r for r in batch if r.status == RunStatus.UNSCORED or r.critical == Critical.UNPROVEN
-    ]
-    scored = len(batch) - len(waiting)
-    judging.done, judging.scored, judging.reached = (
-        judging.done + calls,
-        judging.scored + scored,
-        batch[-1].number,
-    )
-    for run in waiting:
-        for index in open_judge_checks(run.checks):
-            judging.error = (run.checks or [])[index]["reason"]
-    fields = (
-        "status",
-        "score",
-        "reason",
-        "checks",
-        "critical",
-        "failure_kind",
-        "failure_label",
-        "failure_turn",
-    )
+def _save(lease: Lease, judging: Judging, judged: list[_Judged], *, reached: int) -> None:
+    judging.done += sum(j.calls for j in judged)
+    judging.scored += sum(j.is_decided for j in judged)
+    judging.reached = reached
+    for check in (check for j in judged if not j.is_decided for check in j.verdict.checks):
+        if check.rubric and check.passed is None:
+            judging.error = check.reason
     with lease.write():
-        for run in batch:
-            # Someone may have given it a verdict by hand in the meantime.
-            still_open = Run.objects.filter(pk=run.pk, overruled__isnull=True)
-            still_open.update(**{field: getattr(run, field) for field in fields})
+        append_verdicts(judging.campaign, {j.run_id: j.verdict for j in judged})
         judging.save(update_fields=["done", "scored", "reached", "error"])
         lease.note_progress()
-        if scored or any(run.status == RunStatus.FAILED for run in waiting):
-            mark_out_of_date(judging.campaign)
-    return scored

@@ -1,5 +1,7 @@
 """A run's page, and what an engineer can do from it."""
 
+import json
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -13,8 +15,10 @@ from campaigns.reporting.report import report_for_page
 from campaigns.runs.conversation import steps_of
 from campaigns.runs.run_list import FILTERS, neighbours
 from campaigns.scoring import overruling
+from campaigns.scoring.history import agreed_with, person_verdict
+from campaigns.scoring.verdicts import history_of
 from campaigns.views.overview import DRAWER_KEYS
-from campaigns.vocabulary import RunStatus
+from campaigns.vocabulary import RunStatus, VerdictKind
 from config.lib.errors import Refusal
 from config.lib.http import query_of, query_suffix
 from config.lib.text import as_id, storable
@@ -44,6 +48,7 @@ def detail(request: HttpRequest) -> HttpResponse:
         }
         for turn in run.turns.all()
     ]
+    history = history_of(run)
     context = {
         "run": run,
         "neighbours": neighbours(run, request.GET),
@@ -56,6 +61,16 @@ def detail(request: HttpRequest) -> HttpResponse:
         "quote": request.GET.get("quote", ""),
         "reason_is_in_checks": any(c["reason"] and c["reason"] in run.reason for c in checks),
         "verdicts": [RunStatus(status) for status in overruling.SCORES if status != run.status],
+        "person": person_verdict(history),
+        "history": [
+            (verdict, verdict.kind == VerdictKind.PERSON and agreed_with(history, verdict))
+            for verdict in reversed(history)
+            if len(history) > 1 or verdict.kind != VerdictKind.ORIGINAL
+        ],
+        "metadata": [
+            (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+            for name, value in (run.metadata or {}).items()
+        ],
         "library": LibraryScenario.objects.filter(archived=False).values_list("name", flat=True)[
             :200
         ],
@@ -68,7 +83,7 @@ def overrule(request: HttpRequest, run_id: int) -> HttpResponse:
     run, given = run_or_404(run_id), storable(request.POST.dict())
     try:
         if "restore" in given:
-            overruling.restore_verdict(run)
+            overruling.restore_verdict(run, by=request.user.get_username())
         else:
             overruling.overrule(
                 run,

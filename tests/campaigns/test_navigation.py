@@ -80,7 +80,9 @@ def test_an_overruled_run_is_filtered_and_marked_in_every_export(engineer):
     files = {key: list(export.write(campaign)) for key, export in EXPORTS.items()}
     book = ZipFile(io.BytesIO(b"".join(files.pop("xlsx"))))
     texts = {key: "".join(chunks) for key, chunks in files.items()}
-    assert [key for key, text in texts.items() if text.count("判卷有误") != 1] == []
+    # JSON Lines has it in the history too.
+    assert [key for key, text in texts.items() if text.count("判卷有误") != 1] == ["jsonl"]
+    assert texts["jsonl"].count("判卷有误") == 2
     mark = "failed → passed (me): 判卷有误"
     assert [row[-1] for row in csv.reader(texts["csv"].splitlines())] == ["overruled", mark, ""]
     assert mark in book.read("xl/worksheets/sheet2.xml").decode()

@@ -1,5 +1,6 @@
 """The one way in for SQL, whether a person, a model or a catalogue wrote it."""
 
+import json
 import math
 import time
 from collections.abc import Callable
@@ -82,6 +83,8 @@ def _fetched(cursor: Any) -> Result:
 def _plain(cell: Any) -> Any:
     if isinstance(cell, Decimal):
         cell = int(cell) if cell.as_tuple().exponent == 0 else float(cell)
+    if isinstance(cell, dict | list):  # PostgreSQL's JSON, which SQLite gives as text.
+        return json.dumps(cell, ensure_ascii=False, separators=(",", ":"), default=str)
     if isinstance(cell, float):
         return cell if math.isfinite(cell) else None
     if cell is None or isinstance(cell, int):

@@ -74,7 +74,7 @@ def _views(*, iso: str, local: str) -> dict[str, str]:
                 r.case_name, r.variant, r.status, r.score,
                 {iso.format("r.started_at")} AS started_at,
                 replace({local.format("r.started_at")}, 'T', ' ') AS local_time,
-                r.latency_ms, r.reason, r.critical, r.pattern_id,
+                r.latency_ms, r.reason, r.critical, r.metadata, r.pattern_id,
                 (SELECT p.label FROM campaigns_patternlabel p
                  WHERE p.campaign_id = r.campaign_id AND p.key = r.pattern_id) AS pattern,
                 {_is_one_of(RunStatus.PASSED)} AS is_passed,

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,12 @@ def cursor_for(
     source: DataSource, sql: str, parameters: dict[str, Any], should_end: Callable[[], bool]
 ) -> Iterator[Any]:
     address = f"{Path(source.address).resolve().as_uri()}?mode=ro"
-    with closing(sqlite3.connect(address, uri=True)) as database:
+    with (
+        closing(sqlite3.connect(address, uri=True)) as database,
+        closing(sqlite3.connect(":memory:")) as plain,
+    ):
+        for arrow in ("->", "->>") if source.views else ():
+            database.create_function(arrow, 2, partial(_by_name, plain, arrow), deterministic=True)
         database.create_function("iso_time", 1, _iso_time, deterministic=True)
         for name, definition in source.views.items():
             database.execute(f"CREATE TEMP VIEW {name} AS {definition}")
@@ -73,6 +78,14 @@ def _done_by_views(database: sqlite3.Connection, tables: tuple[str, ...]) -> set
         with suppress(Error):  # A broken view must not take the other tables with it.
             database.execute(f'EXPLAIN SELECT * FROM "{quoted}"').close()
     return done
+
+
+def _by_name(plain: sqlite3.Connection, arrow: str, document: Any, key: Any) -> Any:
+    """As on PostgreSQL, a key is one name. SQLite would read “v1.2” or “2026” as a path."""
+    if document is None:
+        return None
+    path = f'$."{key}"' if isinstance(key, str) and not key.startswith("$") else key
+    return plain.execute(f"SELECT ? {arrow} ?", (document, path)).fetchone()[0]
 
 
 def _iso_time(stored: str | None) -> str | None:

@@ -60,12 +60,17 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
             "started_at": sample.get("started_at"),
             "latency_ms": _latency(sample, messages),
             "messages": messages or _bare_exchange(sample),
+            "metadata": _metadata(sample),
             **verdict,
         }
         yield checked_record(fields, _("Entry %s") % sample["id"])
     reading.note_counts(
         _("Partial credit was not counted as a pass: %s."), scoring.partial, pass_threshold=["N"]
     )
+
+
+def _metadata(sample: Sample) -> dict[str, Any]:
+    return {key: _resolved(value, sample) for key, value in (sample.get("metadata") or {}).items()}
 
 
 def _parts(source: Source) -> Iterator[dict[str, Any]]:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from campaigns.ingest.files.flat.columns import FIELD_OF
+from campaigns.ingest.files.further_fields import further_fields, is_history
 from campaigns.ingest.files.source import Source, at_line, describe, parse_json
 from campaigns.ingest.reading import Reading
 from campaigns.runs.records import RunRecord
@@ -22,6 +23,7 @@ _FOREIGN = FIELD_OF.keys() - {
     "latencyms",
     "startedat",
 }
+_READ = {*RunRecord.model_fields, "input", "output"} - {"metadata", "verdicts"}
 
 
 def recognises(source: Source, reading: Reading) -> bool:
@@ -44,6 +46,15 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
 
 def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
     tidy = {key.strip().lower(): value for key, value in fields.items() if value not in (None, "")}
+    if not _READ.issuperset(tidy):
+        read = _READ | {"verdicts"} if is_history(tidy.get("verdicts")) else _READ
+        unread = {
+            k: v
+            for k, v in fields.items()
+            if (key := k.strip().lower()) in tidy and key not in read
+        }
+        tidy = {key: value for key, value in tidy.items() if key in read}
+        tidy["metadata"] = further_fields(unread) or None
     if "messages" not in tidy:
         said = (("user", "input"), ("assistant", "output"))
         tidy["messages"] = [

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 from typing import Any
 
@@ -13,12 +13,15 @@ from django.utils.translation import gettext as _
 from campaigns.ingest.files.flat.conversations import as_messages
 from campaigns.ingest.files.source import Source, parse_json
 from campaigns.ingest.reading import SAMPLE, Reading, checked_record, error_text, flattened
+from campaigns.runs.metadata import WITHHELD, may_be_a_key, merged
 from campaigns.runs.records import RunRecord
 from campaigns.vocabulary import RunStatus
 from config.lib.text import one_line, shorten
 
 PROVIDER_ERROR = 2
 _URL_SECRETS = re.compile(r"(?<=://)[^/@\s]*@|\?\S*")
+_TEMPLATE = re.compile(r"\{\{\s*(?:vars\.)?(\w+)")
+_CONNECTION = re.compile(r"^id$|url|header|key|token|auth|queryParams", re.IGNORECASE)
 
 
 def recognises(source: Source, reading: Reading) -> bool:
@@ -40,6 +43,11 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
     grouping = reading.grouping(
         [_labels(result) for _place, result in islice(_results(source), SAMPLE)]
     )
+    configured = _in_templates(
+        source.document.get("config")
+        if source.shape == "document" and isinstance(source.document, dict)
+        else None
+    )
 
     for place, result in _results(source):
         name = _test_name(result)
@@ -54,6 +62,7 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
             if (result.get("response") or {}).get("cached")
             else result.get("latencyMs"),
             "messages": _messages(result),
+            "metadata": _metadata(result, configured),
             **_verdict(result),
         }
         yield checked_record(fields, place)
@@ -130,6 +139,50 @@ def _test_digest(result: dict[str, Any]) -> str:
 def _labels(result: dict[str, Any]) -> dict[str, Any]:
     metadata = (result.get("testCase") or {}).get("metadata") or result.get("metadata")
     return flattened(metadata, "metadata.") | flattened(_variables(result), "vars.")
+
+
+def _metadata(result: dict[str, Any], configured: set[str]) -> dict[str, Any]:
+    given = {
+        **(result.get("metadata") or {}),
+        **((result.get("testCase") or {}).get("metadata") or {}),
+    }
+    # The rest is promptfoo's own: its files, the HTTP exchange, and the conversation again.
+    own = {
+        k: v for k, v in given.items() if not k.startswith("_") and k not in ("http", "messages")
+    }
+    configured = configured | _in_templates(result.get("provider"))
+    return merged(
+        own, kept_variables(_variables(result), str(_raw_prompt(result)), configured), "vars"
+    )
+
+
+def kept_variables(
+    variables: dict[str, Any], prompt: str, configured: Container[str] = ()
+) -> dict[str, Any]:
+    """One that the prompt does not show may be a provider's key, whatever its name."""
+    return {
+        name: WITHHELD
+        if (name in configured or may_be_a_key(value)) and str(value) not in prompt
+        else value
+        for name, value in variables.items()
+    }
+
+
+def _in_templates(providers: Any) -> set[str]:
+    """The variables from which providers take their address or their credentials."""
+    if isinstance(providers, list):
+        return set().union(*map(_in_templates, providers))
+    return {
+        name
+        for key, value in (providers.items() if isinstance(providers, dict) else ())
+        for name in (
+            _in_templates(value)
+            if key in ("providers", "config")
+            else _TEMPLATE.findall(str(value))
+            if _CONNECTION.search(key)
+            else ()
+        )
+    }
 
 
 def _raw_prompt(result: dict[str, Any]) -> Any:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from campaigns.ingest.files.flat.conversations import as_messages
 from campaigns.ingest.files.flat.numbers import number
-from campaigns.ingest.files.promptfoo import variant_names
+from campaigns.ingest.files.promptfoo import kept_variables, variant_names
 from campaigns.ingest.files.source import Source, at_line
 from campaigns.ingest.files.tables.delimited import csv_rows
 from campaigns.ingest.reading import SAMPLE, Reading, checked_record, error_text
@@ -60,6 +60,9 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
                 [] if verdict == "errored" else [{"role": "assistant", "content": cells[output]}]
             )
             reason = explained or (cells[output] if verdict == "errored" else "")
+            variables = {
+                name: cell for name, cell in test.items() if cell and name != "Description"
+            }
             fields = {
                 "scenario": shorten(test.get(grouping, ""), 200),
                 "case": _name(test)
@@ -70,6 +73,7 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
                 "score": number(cells[status + 1], None)[0],
                 "reason": "" if verdict == "passed" else error_text(reason),
                 "messages": [*_asked(str(key[1]), test), *reply],
+                "metadata": kept_variables(variables, ""),
             }
             yield checked_record(fields, _("Line %d") % line)
 

@@ -27,6 +27,7 @@ BREAKDOWNS = (
     "timeout",
     "context_window_exceeded",
 )
+_FURTHER = ("trial", "seed", "termination_reason", "duration", "agent_cost", "user_cost")
 
 
 def recognises(source: Source, reading: Reading) -> bool:
@@ -62,6 +63,9 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
                 "started_at": simulation.get("start_time"),
                 "messages": messages,
                 "timings": _timings(messages),
+                "metadata": tau_tools.scalars(
+                    task_id=task_id, **{key: simulation.get(key) for key in _FURTHER}
+                ),
                 **_verdict(simulation, actions, messages),
             }
         if simulation.get("termination_reason") != "infrastructure_error":

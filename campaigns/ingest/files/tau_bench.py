@@ -27,6 +27,7 @@ class _Action(BaseModel):
 class _Task(BaseModel):
     instruction: str = ""
     actions: list[_Action] = []
+    user_id: Any = None
 
 
 class _RewardDetail(BaseModel):
@@ -41,6 +42,7 @@ class _Info(BaseModel):
     task: _Task | None = None
     reward_info: _Reward | None = None
     error: str | None = None
+    user_cost: Any = None
 
 
 class _Trial(BaseModel):
@@ -85,6 +87,12 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
                     "goal": task.instruction if task else "",
                     "score": trial.reward,
                     "messages": messages,
+                    "metadata": tau_tools.scalars(
+                        task_id=trial.task_id,
+                        trial=int(trial.trial) if trial.trial.isdecimal() else trial.trial,
+                        user_id=task and task.user_id,
+                        user_cost=trial.info.user_cost,
+                    ),
                     **_verdict(trial, task, messages),
                 }
             )

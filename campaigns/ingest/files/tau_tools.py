@@ -99,3 +99,8 @@ def explained(findings: list[Finding]) -> dict[str, Any]:
 
 def _error(result: str) -> str:
     return shorten(result, 200) if result.startswith(("Error", "Unknown action")) else ""
+
+
+def scalars(**fields: object) -> dict[str, object]:
+    """Those that a run keeps as its metadata."""
+    return {name: value for name, value in fields.items() if isinstance(value, str | int | float)}

@@ -17,6 +17,7 @@ from campaigns.ingest.files.flat.conversations import conversation
 from campaigns.ingest.files.flat.layout import Layout, Row
 from campaigns.ingest.files.flat.rows import Rows, open_rows
 from campaigns.ingest.files.flat.verdicts import Verdicts
+from campaigns.ingest.files.further_fields import further_fields, is_history
 from campaigns.ingest.files.source import Source, describe
 from campaigns.ingest.files.tables.cells import Unreadable
 from campaigns.ingest.files.tables.table import Entry
@@ -78,6 +79,7 @@ class _Mapper:
             layout.values(layout.column_of[key]) for key in ("score", "latency_ms", "status")
         )
         self._mark = reading.options.decimal or numbers.decimal_mark(chain(*numeric))
+        self._read = set(layout.column_of.values())
         column = layout.verdict_column
         self._verdicts = Verdicts(column, layout.values(column), reading, self._number)
 
@@ -145,8 +147,12 @@ class _Mapper:
         time_field = "started_at" if self._layout.column_of["started_at"] else "date"
         # The runs of one question under several variants are one case.
         asked = cell.get("input", cell.get("id")) if cell.get("variant") else None
+        carried = {key: row[key] for key in _CARRIED_OVER if isinstance(row.get(key), dict | list)}
+        if is_history(row.get("verdicts")):
+            carried["verdicts"] = row["verdicts"]
         fields = {
-            **{key: row[key] for key in _CARRIED_OVER if isinstance(row.get(key), dict | list)},
+            **carried,
+            "metadata": self._metadata(row, carried),
             **{key: _name(cell.get(key)) for key in ("id", "scenario", "variant")},
             "case": _name(cell.get("case") if cell.get("case") is not None else asked),
             "status": status,
@@ -162,6 +168,23 @@ class _Mapper:
         return RunRecord.model_validate(
             {key: value for key, value in fields.items() if value is not None}
         )
+
+    def _metadata(self, row: Row, carried: Row) -> Row | None:
+        read = self._read
+        unread = {
+            key: value
+            for key, value in row.items()
+            if key not in read and key not in carried and not isinstance(value, Unreadable)
+        }
+        if unread and not self._rows.columns:
+            # A JSON record has each object twice: whole, and by dotted keys.
+            for key, value in row.items():
+                if isinstance(value, dict):
+                    for inner in value:
+                        unread.pop(f"{key}.{inner}".strip(), None)
+                    if key in unread:
+                        unread[key] = {k: v for k, v in value.items() if f"{key}.{k}" not in read}
+        return further_fields({k: v for k, v in unread.items() if v != {}}) if unread else None
 
     def _parsed(self, field: str, parse: Callable[..., Any], *given: Any) -> Any:
         """An import can do without any of these columns, and a refusal says so."""

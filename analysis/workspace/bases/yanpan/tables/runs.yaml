@@ -16,6 +16,9 @@ fields:
   latency_ms: {zh: 各次回复的平均毫秒数, en: The mean time of its replies}
   reason: {zh: 未通过的原因, en: Why it did not pass}
   critical: {zh: 关键要求的结果：held、broken 或 unproven。没有关键要求时为 NULL, en: 'What became of its critical part: held, broken or unproven. NULL if it has none'}
+  metadata:
+    zh: 来源文件的其他字段，JSON，可为 NULL。文本用 metadata ->> '名称'，数字用 CAST(metadata ->> '名称' AS FLOAT)
+    en: Its source's further fields as JSON, or NULL. Read text as metadata ->> 'name', and a number as CAST(metadata ->> 'name' AS FLOAT)
   pattern_id: {zh: 失败模式的编号, en: Its pattern's id}
   pattern: {zh: 失败模式的名称, en: Its pattern's label}
   is_passed: {zh: 通过为 1, en: 1 if it passed}
