@@ -79,15 +79,16 @@ def test_a_model_that_fails_ends_in_one_error(ask, server, model, respond, cause
 
 
 def test_personal_data_is_masked_before_the_model_reads_it(ask, server, model):
-    stored = imported([run("failed", answer="请打 13800138000")]).runs.get()
+    stored = imported([run("failed", answer="请打 13800138000", 电话=13800138000)]).runs.get()
     server.script = [
         calls("read_run", run_id=stored.pk),
         calls("run_sql", sql="SELECT reply, 13800138000 AS n FROM turns"),
+        calls("run_sql", sql="SELECT metadata, metadata ->> '电话' AS phone FROM runs"),
         says("好"),
     ]
     ask("看看")
     sent = str(server.requests[-1].body)
-    assert (sent.count("[MOBILE_1]"), sent.count("13800138000")) == (4, 0)
+    assert (sent.count("[MOBILE_1]"), sent.count("13800138000")) == (7, 0)
 
 
 def test_a_models_text_stays_text_and_only_real_citations_link(engineer, server, model):

@@ -170,7 +170,9 @@ class _Mapper:
         )
 
     def _metadata(self, row: Row, carried: Row) -> Row | None:
-        read = self._read
+        read, column_of = self._read, self._layout.column_of
+        if column_of["messages"] in row:  # Beside these, a log's “user” is no message.
+            read = read - {column_of["input"]}
         unread = {
             key: value
             for key, value in row.items()
