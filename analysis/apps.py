@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,8 +5,6 @@ class AnalysisConfig(AppConfig):
     name = "analysis"
 
     def ready(self) -> None:
-        from analysis.report import markdown_section
-        from campaigns.reporting.exports.formats import MARKDOWN_SECTIONS
+        from analysis import receivers
 
-        import_module("analysis.control")  # Registers its job kind and its signal receivers.
-        MARKDOWN_SECTIONS.append(markdown_section)
+        receivers.connect()

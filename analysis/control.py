@@ -1,33 +1,18 @@
 """Choosing the model, and asking for an analysis."""
 
-import threading
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
-from importlib import import_module
-from typing import Any
-
 from django.db import transaction
-from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from analysis.jobs import ANALYSIS
 from analysis.models import AnalysisStatus, CampaignAnalysis, Trigger
 from analysis.report import analysis_of, failure_of, model_label, progress_text
-from analysis.stages.attempt import generate, give_up
 from analysis.stages.outcome import INTERRUPTED, AnalysisFailure
-from campaigns.models import Campaign, CampaignStatus
+from campaigns.models import Campaign
 from campaigns.scoring.judge_request import is_being_judged
-from campaigns.signals import campaign_awaited, campaign_deleted, campaign_finished
-from config.backup.signals import restored
-from config.db.outages import poll
-from config.jobs.dispatch import JobKind
-from config.jobs.workers import workers_started
 from config.lib.errors import Refusal
 from config.management.progress import Progress, showing_progress
 from modelconfigs.models import ModelConfig, Purpose
-
-ANALYSIS = JobKind("analysis", work=generate, give_up=give_up, threads=4)
 
 
 class NoModel(Refusal):
@@ -99,51 +84,6 @@ def stop_analysis(campaign: Campaign) -> None:
     CampaignAnalysis.objects.filter(campaign=campaign, status=AnalysisStatus.GENERATING).update(
         status=AnalysisStatus.FAILED, failure={"kind": INTERRUPTED}, updated_at=timezone.now()
     )
-
-
-@receiver(campaign_finished)
-def analyse_if_wanted(campaign: Campaign, wants_analysis: bool, **kwargs: Any) -> None:
-    if wants_analysis and campaign.status == CampaignStatus.COMPLETED:
-        # With no usable model nothing starts, and the drawer says why.
-        with suppress(Refusal):
-            start_analysis(campaign, trigger=Trigger.AUTO)
-
-
-@receiver(campaign_deleted)
-def stop_spending(campaign: Campaign, **kwargs: Any) -> None:
-    ANALYSIS.cancel(campaign.pk)
-
-
-@receiver(workers_started)
-def load_sdk_early(stop: threading.Event, **kwargs: Any) -> None:
-    """It is slow to import and large, so it loads once there is a model, and before its use."""
-    done = threading.Event()
-
-    def look() -> None:
-        if stop.is_set():
-            done.set()
-        elif ModelConfig.objects.real_chat_models().exists():
-            done.set()
-            import_module("analysis.stages.calls")
-
-    threading.Thread(target=partial(poll, look, every=0.5, until=done), daemon=True).start()
-
-
-@receiver(restored)
-def stop_all(**kwargs: Any) -> None:
-    for campaign in Campaign.with_hidden.filter(analysis__status=AnalysisStatus.GENERATING):
-        stop_analysis(campaign)
-
-
-@receiver(campaign_awaited)
-def finish_automatic_analysis(
-    campaign: Campaign, tell: Callable[[str], None], **kwargs: Any
-) -> None:
-    if analysis_of(campaign):
-        if failure := run_in_foreground(campaign):
-            tell(str(failure))
-        else:
-            tell(_("The analysis is ready. Read it with: yanpan campaign_report %s") % campaign.pk)
 
 
 def run_in_foreground(campaign: Campaign) -> AnalysisFailure | None:

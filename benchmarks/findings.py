@@ -26,7 +26,8 @@ def planted_campaign(
 
 
 def patterns_and_prompts() -> None:
-    from analysis.control import ANALYSIS, start_analysis
+    from analysis.control import start_analysis
+    from analysis.jobs import ANALYSIS
     from analysis.stages.verification import Given
     from tests.support.factories import ModelConfigFactory
     from tests.support.model_server import ModelServer, evidence

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,5 +5,6 @@ class CampaignsConfig(AppConfig):
     name = "campaigns"
 
     def ready(self) -> None:
-        import_module("campaigns.ingest.uploads")  # With what it imports, registers the jobs.
-        import_module("campaigns.receivers")
+        from campaigns import receivers
+
+        receivers.connect()

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
@@ -9,4 +7,6 @@ class WorkspaceConfig(AppConfig):
     verbose_name = _("Workspace")
 
     def ready(self) -> None:
-        import_module("analysis.workspace.turn_job")  # Registers its job kind.
+        from analysis.workspace import receivers
+
+        receivers.connect()

@@ -10,16 +10,14 @@ from datetime import timedelta
 from functools import partial
 
 from django.db import transaction
-from django.dispatch import receiver
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from analysis.workspace import events
+from analysis.workspace.jobs import TURN
 from analysis.workspace.models import Agent, AgentSession, Conversation, Event, Exchange
 from analysis.workspace.runners.registry import runner_named
-from config.backup.signals import restored
 from config.db.outages import is_outage, poll
-from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease, LeaseLost
 from config.lib.errors import Refusal
 from config.lib.text import one_line, shorten, storable
@@ -76,7 +74,6 @@ def stop(conversation: Conversation) -> None:
         _stop(exchange)
 
 
-@receiver(restored)
 def stop_all(**kwargs: object) -> None:
     for exchange in Exchange.objects.filter(pk__in=Event.objects.values("exchange")):
         _stop(exchange)
@@ -113,7 +110,7 @@ def _end(exchange: Exchange, last: events.Json) -> None:
         events.store(exchange, {"type": "saved"})
 
 
-def _work(lease: Lease) -> None:
+def take_turn(lease: Lease) -> None:
     rows = Exchange.objects.filter(pk=lease.subject_id)
     if (exchange := rows.first()) and exchange.ended_at is None:
         with translation.override(exchange.language):
@@ -176,6 +173,3 @@ def _watching(lease: Lease) -> Iterator[threading.Event]:
         yield ended
     finally:
         ended.set()
-
-
-TURN = JobKind("turn", work=_work, give_up=_work, threads=32)

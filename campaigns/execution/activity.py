@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.execution.control import PLAY
+from campaigns.jobs import PLAY
 from campaigns.models import Campaign, CampaignStatus, Judging, Playback
 from campaigns.models.campaign import UNDER_WAY
 from config.templatetags.formats import duration

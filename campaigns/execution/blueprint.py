@@ -12,7 +12,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from campaigns.execution.control import PLAY
+from campaigns.jobs import PLAY
 from campaigns.models import (
     Agent,
     Campaign,

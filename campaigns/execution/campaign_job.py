@@ -9,9 +9,9 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from campaigns.execution.control import PLAY
 from campaigns.execution.run_pool import LONGEST_WAIT_SECONDS, RunPool
 from campaigns.execution.schedule import Schedule
+from campaigns.jobs import PLAY
 from campaigns.models import Campaign, CampaignStatus, Playback
 from campaigns.models.campaign import UNDER_WAY
 from campaigns.reporting.report_cache import mark_out_of_date, report_at_hand

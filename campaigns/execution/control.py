@@ -6,40 +6,16 @@ from contextlib import contextmanager, suppress
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from campaigns.jobs import PLAY
 from campaigns.models import Campaign, CampaignStatus, Playback, Target
 from campaigns.models.campaign import TERMINAL
-from config.jobs.dispatch import JobKind
-from config.jobs.lease import Lease
 from config.lib.errors import Refusal
-from config.lib.language import in_analysis_language
 from config.security import vault
 from config.security.addresses import origin
 
 
 class AlreadyEnded(Refusal):
     pass
-
-
-def _work(lease: Lease) -> None:
-    from campaigns.execution.campaign_job import (
-        Stint,  # Its libraries load only in a process that plays.
-    )
-
-    with in_analysis_language():
-        Stint(lease).work()
-
-
-def _give_up(lease: Lease) -> None:
-    from campaigns.execution.campaign_job import Stint
-
-    with in_analysis_language():
-        Stint(lease).fail(lease.why_given_up())
-
-
-# More attempts than other jobs, since a campaign that fails cannot be taken up again.
-PLAY = JobKind(
-    "campaign", work=_work, give_up=_give_up, threads=64, outlasts_outages=True, max_attempts=12
-)
 
 
 def pause(campaign: Campaign) -> None:

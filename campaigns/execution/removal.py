@@ -2,12 +2,9 @@
 
 from django.db import transaction
 
-from campaigns.execution.control import PLAY
+from campaigns.jobs import JUDGE, PLAY, REMOVAL, REPORT
 from campaigns.models import Campaign, Run, Turn
-from campaigns.reporting.report_cache import REPORT
-from campaigns.scoring.judge_request import JUDGE
 from campaigns.signals import campaign_deleted
-from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
 
 BATCH = 5000
@@ -31,7 +28,3 @@ def clear_campaign(lease: Lease) -> None:
             batch.delete()
     with lease.finish():
         Campaign.with_hidden.filter(pk=lease.subject_id).delete()
-
-
-# There is no failure to record: however often it was cut short, the rows still have to go.
-REMOVAL = JobKind("removal", work=clear_campaign, give_up=clear_campaign, threads=1)

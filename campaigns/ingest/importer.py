@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from campaigns.execution.removal import REMOVAL, clear_campaign
+from campaigns.execution.removal import clear_campaign
 from campaigns.ingest.advice import Advice
 from campaigns.ingest.files import (
     inspect_ai,
@@ -25,6 +25,7 @@ from campaigns.ingest.files.flat.columns import LABELS
 from campaigns.ingest.files.source import Source
 from campaigns.ingest.options import Extent, ImportOptions
 from campaigns.ingest.reading import Reading
+from campaigns.jobs import REMOVAL
 from campaigns.models import Agent, Campaign, CampaignStatus
 from campaigns.reporting.report import counted
 from campaigns.reporting.report_cache import report_at_hand

@@ -13,8 +13,8 @@ from django.utils import timezone, translation
 from campaigns.ingest.advice import advice_of
 from campaigns.ingest.importer import digest_of, import_file
 from campaigns.ingest.options import ImportOptions
+from campaigns.jobs import IMPORT
 from campaigns.models import Campaign, Upload
-from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
 from config.lib.errors import Refusal
 from config.lib.text import storable
@@ -64,7 +64,7 @@ def start(upload: Upload, options: ImportOptions) -> None:
         IMPORT.submit(upload.pk)
 
 
-def _work(lease: Lease) -> None:
+def import_upload(lease: Lease) -> None:
     rows = Upload.objects.filter(pk=lease.subject_id)
     upload = rows.get()
     if upload.state == Upload.State.IMPORTING:
@@ -110,14 +110,11 @@ def _discard_pieces(upload: Upload) -> None:
         upload.pieces.filter(pk=piece).delete()
 
 
-def _give_up(lease: Lease) -> None:
+def give_up_import(lease: Lease) -> None:
     with lease.write():
         importing = Upload.objects.filter(pk=lease.subject_id, state=Upload.State.IMPORTING)
         importing.update(
             state=Upload.State.FAILED,
             error=lease.why_given_up(),
         )
-    _work(lease)
-
-
-IMPORT = JobKind("import", work=_work, give_up=_give_up, threads=2)
+    import_upload(lease)

@@ -9,6 +9,7 @@ from django.utils.translation import ngettext
 from campaigns.models import Campaign, StoredReport
 from campaigns.reporting.critical_runs import critical_runs
 from campaigns.reporting.gates import critical_faults, left_out_causes, scored_share, warnings_of
+from campaigns.reporting.ranking import worst_first as worst_first
 from campaigns.reporting.report_cache import report_at_hand, stored_report
 from campaigns.vocabulary import RunStatus
 from config.lib.text import printable
@@ -73,8 +74,3 @@ def summary_text(campaign: Campaign) -> str:
     ]
     lines += [*left_out_causes(report), *warnings_of(report)] if report else ()
     return printable("\n".join(filter(None, lines)))
-
-
-def worst_first(scenarios: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """By the number of failures, which is how much there is to gain."""
-    return sorted(scenarios, key=lambda s: (-s["failed"] - s["errored"], s["pass_rate"] or 0))

@@ -4,11 +4,11 @@ from django.db import transaction
 from django.db.models import F, Max
 from django.utils import timezone
 
+from campaigns.jobs import REPORT
 from campaigns.models import Campaign, PatternLabel, Playback, StoredReport
 from campaigns.scoring.judge_request import is_being_judged
 from config.db.outages import is_outage
 from config.forms.versions import version_of
-from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
 
 # While runs are coming in, a report is kept this many times as long as it took to build.
@@ -103,17 +103,14 @@ def _build(campaign: Campaign) -> StoredReport:
     return built
 
 
-def _work(lease: Lease) -> None:
+def build_if_stale(lease: Lease) -> None:
     campaign = Campaign.objects.filter(pk=lease.subject_id).first()
     if campaign and _is_stale(_stored(campaign)):
         _build(campaign)
-    _end(lease)
+    end_build(lease)
 
 
-def _end(lease: Lease) -> None:
+def end_build(lease: Lease) -> None:
     """There is no failure to record: the next reader asks again."""
     with lease.finish():
         pass
-
-
-REPORT = JobKind("report", work=_work, give_up=_end, threads=2)

@@ -7,7 +7,7 @@ import numpy as np
 from django.utils import timezone
 
 from campaigns.reporting.metrics import PASSED, Outcomes, figures
-from campaigns.reporting.report import worst_first
+from campaigns.reporting.ranking import worst_first
 
 MAX_BUCKETS = 48
 HEAT_MAP_SCENARIOS = 20

@@ -4,9 +4,9 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
+from campaigns.jobs import JUDGE
 from campaigns.models import Campaign, Judging, Run, Turn
 from campaigns.vocabulary import Critical, RunStatus
-from config.jobs.dispatch import JobKind
 from config.jobs.lease import Lease
 from config.lib.errors import Refusal
 from config.lib.language import in_analysis_language
@@ -15,20 +15,10 @@ from modelconfigs.models import ModelConfig, Purpose
 GRADED_ELSEWHERE = ("inspect", "promptfoo", "tau-bench", "tau2-bench")
 
 
-def _work(lease: Lease) -> None:
-    from campaigns.scoring.judge_job import judge_unscored
-
-    with in_analysis_language():
-        judge_unscored(lease)
-
-
-def _give_up(lease: Lease) -> None:
+def give_up_judging(lease: Lease) -> None:
     with in_analysis_language(), lease.finish():
         cause = lease.why_given_up()
         Judging.objects.filter(pk=lease.subject_id).update(active=False, error=cause)
-
-
-JUDGE = JobKind("judging", work=_work, give_up=_give_up, threads=4)
 
 
 def is_being_judged(campaign: Campaign) -> bool:

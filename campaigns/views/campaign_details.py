@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from campaigns.execution.removal import delete_campaign
 from campaigns.forms.campaign import NameAndGoalForm
-from campaigns.ingest.uploads import IMPORT
+from campaigns.jobs import IMPORT
 from campaigns.models import Campaign, Upload
 from campaigns.reporting.standing import goal_text
 from config.accounts.roles import Role, requires

@@ -15,6 +15,7 @@ from campaigns.ingest.files.flat.verdicts import MAX_WORDS
 from campaigns.ingest.files.verdict_words import word
 from campaigns.ingest.options import ImportOptions
 from campaigns.ingest.preview import Preview, preview
+from campaigns.jobs import IMPORT
 from campaigns.models import Upload
 from campaigns.specs.base import SpecFault
 from campaigns.vocabulary import RunStatus
@@ -143,6 +144,6 @@ def _options(given: QueryDict, without: tuple[str, ...] = ()) -> ImportOptions:
 def _start(received: Upload, options: ImportOptions) -> HttpResponse:
     uploads.start(received, options)
     if received.size <= AT_ONCE_BYTES:
-        uploads.IMPORT.run_once(received.pk)
+        IMPORT.run_once(received.pk)
     received.refresh_from_db()
     return redirect(received.campaign or received)

@@ -25,23 +25,29 @@ logger = logging.getLogger(__name__)
 MAX_ATTEMPTS = 4
 RETRY_DELAY = timedelta(seconds=2)
 
+Handler = Callable[[Lease], None]
+
+# The kinds whose handlers are connected.
 KINDS: dict[str, "JobKind"] = {}
 
 
-@dataclass(frozen=True)
+@dataclass
 class JobKind:
-    """Each kind has threads of its own, so that no kind can starve another."""
+    """An app declares its kinds in `jobs.py`, and connects their handlers in `receivers.py`."""
 
     name: str
-    work: Callable[[Lease], None]
-    # Records the failure once the attempts are used up. It must finish or release the lease.
-    give_up: Callable[[Lease], None]
+    # How many run at once in a process. There are threads for all, so no kind can starve another.
     threads: int
     # For work that is cheap to take up again: it waits for storage, however long that takes.
     outlasts_outages: bool = False
     max_attempts: int = MAX_ATTEMPTS
 
-    def __post_init__(self) -> None:
+    def connect(self, *, work: Handler, give_up: Handler) -> None:
+        """`give_up` records the failure once the attempts are used up.
+
+        Both must finish or release the lease.
+        """
+        self._work, self._give_up = work, give_up
         KINDS[self.name] = self
 
     def submit(self, subject_id: int, *, preferred_process: str = "") -> None:
@@ -78,7 +84,7 @@ class JobKind:
             return False
         try:
             with lease.kept_alive():
-                (self.work if lease.job.attempts <= self.max_attempts else self.give_up)(lease)
+                (self._work if lease.job.attempts <= self.max_attempts else self._give_up)(lease)
         except LeaseLost:
             logger.info("%s was cancelled or taken over", lease.job)
         except Exception as error:

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from django.db import connection
-from django.dispatch import Signal
 from django.utils import timezone
 
 from config.db.dialects import is_postgres
 from config.jobs import queue
 from config.jobs.dispatch import KINDS, JobKind
 from config.jobs.lease import hand_back_leases
+from config.jobs.signals import workers_started, workers_stopped
 from config.models import Job
 from config.security.shared_secret import require_shared_secret
 
@@ -24,11 +24,6 @@ POLL_SECONDS = 0.02
 SWEEP_SECONDS = 0.5
 # For each job in hand, up to this many, a process gives the others one more poll's head start.
 MAX_HEAD_STARTS = 3
-
-# With `stop`, an event that is set when they end.
-workers_started = Signal()
-# For whatever jobs have left running outside their threads.
-workers_stopped = Signal()
 
 
 def sweep() -> None:

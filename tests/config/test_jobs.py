@@ -1,9 +1,10 @@
 import pytest
 from django.utils import timezone
 
-from analysis.control import ANALYSIS, start_analysis
+from analysis.control import start_analysis
+from analysis.jobs import ANALYSIS
 from analysis.models import CampaignAnalysis
-from campaigns.execution.removal import REMOVAL
+from campaigns.jobs import REMOVAL
 from campaigns.models import Campaign, Run
 from config.jobs.dispatch import MAX_ATTEMPTS
 from config.jobs.lease import Lease, LeaseLost

@@ -3,7 +3,7 @@
 import json
 
 from campaigns.execution.blueprint import plan_campaign
-from campaigns.execution.control import PLAY
+from campaigns.jobs import PLAY
 from campaigns.models import Campaign
 from tests.support.model_server import completion
 

@@ -3,8 +3,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from config.lib.listener import listen, port_number
 from config.management.base import ProductCommand
-from config.management.commands.serve import listen, port_number
 
 
 class Command(ProductCommand):

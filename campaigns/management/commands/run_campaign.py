@@ -13,6 +13,7 @@ from django.utils.translation import ngettext
 from campaigns.execution import control
 from campaigns.execution.activity import Activity
 from campaigns.execution.blueprint import plan_campaign
+from campaigns.jobs import PLAY
 from campaigns.management.arguments import rate
 from campaigns.models import Campaign, CampaignStatus
 from campaigns.reporting.gates import gate_faults
@@ -67,7 +68,7 @@ class Command(ProductCommand):
                 control.resume(campaign, key=key)
 
         with _pausing_on_signal(campaign), showing_progress(lambda: _progress(campaign)):
-            control.PLAY.run_to_end(campaign.pk)
+            PLAY.run_to_end(campaign.pk)
         campaign = Campaign.objects.with_id(str(campaign.pk))
         if campaign.status == CampaignStatus.PAUSED:
             raise Refusal(

@@ -1,8 +1,5 @@
-import errno
-import os
-import socket
 import threading
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
@@ -11,17 +8,11 @@ from django.utils.translation import gettext as _
 
 from config.accounts.first_sign_in import one_time_path
 from config.jobs.shutdown import leave, stop_signal, wait_for
-from config.lib.errors import Refusal
+from config.lib.listener import listen, port_number
 from config.management.base import ProductCommand
 from config.security.shared_secret import claim_secret
 
 GRACE_SECONDS = 2
-
-
-def port_number(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65535:
-        raise ArgumentTypeError("a port is a number from 0 to 65535")
-    return int(text)
 
 
 class Command(ProductCommand):
@@ -88,19 +79,3 @@ class Command(ProductCommand):
             server.should_exit = True
             answering.join(GRACE_SECONDS + 0.5)
         leave()
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=1024)
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise Refusal(_("Port %d is in use. Choose another with --port.") % port) from error
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
-        raise Refusal(
-            _("Cannot listen on %(host)s: %(cause)s") % {"host": f"{host}:{port}", "cause": cause}
-        ) from error
-    # Accepted sockets inherit this. Without it, each reply waits 40 ms for a delayed ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from analysis.workspace import events, turn_job
 from analysis.workspace.answers import citations
 from analysis.workspace.answers.basis import Basis
+from analysis.workspace.jobs import TURN
 from analysis.workspace.knowledge.library import Library
 from analysis.workspace.models import Conversation, Exchange
 from config.accounts.roles import first_administrator
@@ -48,7 +49,7 @@ class Command(ProductCommand):
             if conversation.pk
             else None
         ):
-            turn_job.TURN.run_once(open_one.pk)  # Ends it, if its process has died.
+            TURN.run_once(open_one.pk)  # Ends it, if its process has died.
         with transaction.atomic():
             if not conversation.pk:
                 conversation.save()
@@ -123,7 +124,7 @@ def _followed(exchange: Exchange) -> Iterator[events.Json]:
     ended = threading.Event()
 
     def work() -> None:
-        while not (turn_job.TURN.run_once(exchange.pk) or ended.wait(0.5)):
+        while not (TURN.run_once(exchange.pk) or ended.wait(0.5)):
             pass
         connection.close()
 

@@ -18,13 +18,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
 from analysis.workspace.events import Json
 from analysis.workspace.runners.agents.confinement import confined
+from analysis.workspace.runners.live_programs import kill_all, live_programs
 from analysis.workspace.tools import described_tools
-from config.jobs.workers import workers_stopped
 
 MAX_LINE_BYTES = 4 * 1024**2
 MAX_OUTPUT_CHARACTERS = 2_000_000
@@ -66,9 +65,6 @@ class Launch:
     environment: dict[str, str] = field(repr=False)
 
 
-_open: set["Link"] = set()
-
-
 class Link:
     """The agent's process, and the socket through which its MCP server reaches the tools."""
 
@@ -86,7 +82,7 @@ class Link:
             "command": sys.executable,
             "args": ["-I", str(relay), str(self._private / "tools")],
         }
-        _open.add(self)
+        live_programs.add(self)
 
     async def listen(self) -> None:
         self._server = await asyncio.start_unix_server(
@@ -155,8 +151,8 @@ class Link:
         )
 
     def kill(self) -> None:
-        if self in _open:
-            _open.discard(self)
+        if self in live_programs:
+            live_programs.discard(self)
             if self._process:
                 with suppress(ProcessLookupError):
                     os.killpg(self._process.pid, signal.SIGKILL)
@@ -202,11 +198,5 @@ def on_the_loop(work: Coroutine[Any, Any, None]) -> Future[None]:
 def _loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="agents", daemon=True).start()
-    atexit.register(_kill_all)
+    atexit.register(kill_all)
     return loop
-
-
-@receiver(workers_stopped)
-def _kill_all(**_details: object) -> None:
-    for link in list(_open):
-        link.kill()

@@ -1,0 +1,3 @@
+from config.jobs.dispatch import JobKind
+
+ANALYSIS = JobKind("analysis", threads=4)

@@ -1,0 +1,73 @@
+"""What runs for each of this app's jobs, and for each signal that it hears."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from analysis.control import run_in_foreground, start_analysis, stop_analysis
+from analysis.jobs import ANALYSIS
+from analysis.models import AnalysisStatus, Trigger
+from analysis.report import analysis_of, markdown_section
+from analysis.stages.attempt import generate, give_up
+from campaigns.models import Campaign, CampaignStatus
+from campaigns.reporting.exports.formats import MARKDOWN_SECTIONS
+from campaigns.signals import campaign_awaited, campaign_deleted, campaign_finished
+from config.backup.signals import restored
+from config.db.outages import poll
+from config.jobs.signals import workers_started
+from config.lib.errors import Refusal
+from modelconfigs.models import ModelConfig
+
+
+def connect() -> None:
+    ANALYSIS.connect(work=generate, give_up=give_up)
+    campaign_finished.connect(analyse_if_wanted)
+    campaign_deleted.connect(stop_spending)
+    campaign_awaited.connect(finish_automatic_analysis)
+    workers_started.connect(load_sdk_early)
+    restored.connect(stop_all)
+    MARKDOWN_SECTIONS.append(markdown_section)
+
+
+def analyse_if_wanted(campaign: Campaign, wants_analysis: bool, **kwargs: Any) -> None:
+    if wants_analysis and campaign.status == CampaignStatus.COMPLETED:
+        # With no usable model nothing starts, and the drawer says why.
+        with suppress(Refusal):
+            start_analysis(campaign, trigger=Trigger.AUTO)
+
+
+def stop_spending(campaign: Campaign, **kwargs: Any) -> None:
+    ANALYSIS.cancel(campaign.pk)
+
+
+def load_sdk_early(stop: threading.Event, **kwargs: Any) -> None:
+    """It is slow to import and large, so it loads once there is a model, and before its use."""
+    done = threading.Event()
+
+    def look() -> None:
+        if stop.is_set():
+            done.set()
+        elif ModelConfig.objects.real_chat_models().exists():
+            done.set()
+            import analysis.stages.calls  # noqa: F401
+
+    threading.Thread(target=partial(poll, look, every=0.5, until=done), daemon=True).start()
+
+
+def stop_all(**kwargs: Any) -> None:
+    for campaign in Campaign.with_hidden.filter(analysis__status=AnalysisStatus.GENERATING):
+        stop_analysis(campaign)
+
+
+def finish_automatic_analysis(
+    campaign: Campaign, tell: Callable[[str], None], **kwargs: Any
+) -> None:
+    if analysis_of(campaign):
+        if failure := run_in_foreground(campaign):
+            tell(str(failure))
+        else:
+            tell(_("The analysis is ready. Read it with: yanpan campaign_report %s") % campaign.pk)

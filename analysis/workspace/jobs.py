@@ -1,0 +1,3 @@
+from config.jobs.dispatch import JobKind
+
+TURN = JobKind("turn", threads=32)

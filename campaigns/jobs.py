@@ -1,0 +1,8 @@
+from config.jobs.dispatch import JobKind
+
+# More attempts than other jobs, since a campaign that fails cannot be taken up again.
+PLAY = JobKind("campaign", threads=64, outlasts_outages=True, max_attempts=12)
+JUDGE = JobKind("judging", threads=4)
+IMPORT = JobKind("import", threads=2)
+REPORT = JobKind("report", threads=2)
+REMOVAL = JobKind("removal", threads=1)
