@@ -2,7 +2,6 @@ import io
 import itertools
 import json
 import os
-import threading
 from contextlib import ExitStack
 
 import hypothesis
@@ -13,7 +12,6 @@ from django.test import Client
 from django.utils import translation
 
 from config.db.dialects import is_postgres
-from config.jobs.dispatch import KINDS
 from config.jobs.workers import running_workers
 from config.models import ApiToken
 from modelconfigs.models import ModelConfig
@@ -77,11 +75,11 @@ def database(transactional_db):
 
 @pytest.fixture
 def workers(database):
-    with running_workers():
+    with running_workers() as consumer:
         yield
     # A job that is still writing would deadlock with the flush of the database.
-    for thread in threading.enumerate():
-        if thread.name in KINDS:
+    for _worker, thread in consumer.worker_threads:
+        if thread.is_alive():
             thread.join(timeout=30)
 
 

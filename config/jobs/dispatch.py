@@ -5,18 +5,19 @@ lease can write, so its results are stored at most once.
 """
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from config.db.outages import cause_of, is_full, is_outage, outage_notice, patiently
-from config.jobs import queue
 from config.jobs.lease import Lease, LeaseLost
 from config.models import Job
 
@@ -29,6 +30,7 @@ Handler = Callable[[Lease], None]
 
 # The kinds whose handlers are connected.
 KINDS: dict[str, "JobKind"] = {}
+_making = threading.Lock()
 
 
 @dataclass
@@ -48,6 +50,7 @@ class JobKind:
         Both must finish or release the lease.
         """
         self._work, self._give_up = work, give_up
+        self.free_threads = threading.Semaphore(self.threads)
         KINDS[self.name] = self
 
     def submit(self, subject_id: int, *, preferred_process: str = "") -> None:
@@ -73,7 +76,9 @@ class JobKind:
 
     def wake(self, subject_id: int, preferred_process: str = "") -> None:
         try:
-            queue.put(queue.WakeUp(self.name, subject_id, preferred_process, time.time()))
+            job_task()(
+                self.name, subject_id, preferred_process=preferred_process, sent_at=time.time()
+            )
         except Exception as error:  # The sweep still finds the row.
             logger.warning("No worker could be woken: %s", error)
 
@@ -117,3 +122,31 @@ class JobKind:
 
         while patiently(is_left):
             pass
+
+
+def run_job(kind_name: str, subject_id: int, **routing: object) -> None:
+    """The task that huey runs. With no thread free it is dropped, and the sweep sends another."""
+    kind = KINDS[kind_name]
+    if not kind.free_threads.acquire(blocking=False):
+        connection.close()
+        return
+    try:
+        kind.run_once(subject_id)
+    except Exception as error:
+        logger.warning("%s %s is left for later: %s", kind_name, subject_id, error)
+    finally:
+        kind.free_threads.release()
+        connection.close()
+
+
+def job_task() -> Any:
+    """Calling it puts `run_job` on the queue, which is its `huey`."""
+    with _making:
+        return _make_task()
+
+
+@cache
+def _make_task() -> Any:
+    from config.jobs.queue import JobQueue  # Most commands never need huey.
+
+    return JobQueue().task()(run_job)

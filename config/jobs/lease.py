@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 LEASE_TIME = timedelta(seconds=12)
 HEARTBEAT_SECONDS = 2
+THIS_PROCESS = uuid.uuid4().hex
 
 _held: set["Lease"] = set()
 
@@ -128,6 +129,10 @@ class Lease:
 
     def _row(self) -> QuerySet[Job]:
         return Job.objects.filter(pk=self.job.pk, holder=self.job.holder)
+
+
+def jobs_in_hand() -> int:
+    return len(_held)
 
 
 def hand_back_leases() -> None:

@@ -1,3 +1,6 @@
+import threading
+
+import huey
 import pytest
 from django.utils import timezone
 
@@ -6,7 +9,7 @@ from analysis.jobs import ANALYSIS
 from analysis.models import CampaignAnalysis
 from campaigns.jobs import REMOVAL
 from campaigns.models import Campaign, Run
-from config.jobs.dispatch import MAX_ATTEMPTS
+from config.jobs.dispatch import KINDS, MAX_ATTEMPTS, JobKind, job_task
 from config.jobs.lease import Lease, LeaseLost
 from config.models import Job
 from tests.support.factories import imported, run
@@ -54,3 +57,40 @@ def test_the_sweep_clears_an_import_whose_process_died(request):
     request.getfixturevalue("workers")
     wait_until(lambda: not Campaign.with_hidden.exists())
     assert not Run.objects.exists()
+
+
+def test_a_kind_at_its_limit_holds_up_no_other_and_its_rest_come_later(request, monkeypatch):
+    started, go_on = [], threading.Event()
+
+    def work(lease):
+        started.append(threading.current_thread().name)
+        go_on.wait(30)
+        with lease.finish():
+            pass
+
+    slow = JobKind("slow", threads=2)
+    monkeypatch.setitem(KINDS, "slow", slow)
+    slow.connect(work=work, give_up=work)
+    request.getfixturevalue("workers")
+    # More than all the threads of the process.
+    for subject in range(sum(kind.threads for kind in KINDS.values()) + 5):
+        slow.submit(subject)
+    REMOVAL.submit(1)
+    wait_until(lambda: not REMOVAL.row(1).exists() and len(started) >= 2)
+    assert [name.partition("-")[0] for name in started] == ["Worker", "Worker"]  # huey's own.
+
+    Job.objects.filter(holder="", subject_id__gt=5).delete()
+    go_on.set()
+    wait_until(lambda: not Job.objects.exists())
+
+
+def test_messages_that_the_first_release_left_are_never_read(request, caplog):
+    new = job_task().huey
+    old = huey.Huey("jobs", storage_class=new.storage_class, **new.storage_kwargs)
+    old.task(name="wake_up")(print)("removal", 1, "", 0)
+    Job.objects.create(kind="removal", subject_id=1)
+    request.getfixturevalue("workers")
+    wait_until(lambda: not Job.objects.exists())
+    assert (old.pending_count(), caplog.text) == (1, "")
+    old.flush()
+    old.storage.close()

@@ -22,7 +22,7 @@ from analysis.workspace.runners.agents.launcher import launch_for, swap_last_tur
 from analysis.workspace.runners.agents.link import AgentFault, Inbox, Launch, Request, on_the_loop
 from analysis.workspace.runners.protocol import calling
 from analysis.workspace.tools import Toolbox
-from config.jobs.queue import THIS_PROCESS
+from config.jobs.lease import THIS_PROCESS
 from config.lib.errors import Refusal
 from config.lib.text import middle_cut, one_line, printable, shorten
 from config.security.outgoing import without_key
