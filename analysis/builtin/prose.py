@@ -7,7 +7,7 @@ from analysis.schema import Finding
 from analysis.stages.facts import Facts, failures
 from campaigns.reporting.gates import critical_faults, scored_share, warnings_of
 from campaigns.reporting.phrases import shift_text
-from campaigns.reporting.report import worst_first
+from campaigns.reporting.ranking import worst_first
 from campaigns.reporting.schema import Figures, ScenarioFigures, Shift, VariantFigures
 from campaigns.reporting.standing import standing
 from config.templatetags.formats import interval, milliseconds, percent

@@ -11,7 +11,7 @@ from campaigns.models import Campaign, StoredReport
 from campaigns.reporting.critical_runs import critical_runs
 from campaigns.reporting.gates import critical_faults, left_out_causes, scored_share, warnings_of
 from campaigns.reporting.report_cache import report_at_hand, stored_report
-from campaigns.reporting.schema import Counts, Report, ScenarioFigures
+from campaigns.reporting.schema import Counts, Report
 from campaigns.vocabulary import RunStatus
 from config.lib.text import printable
 from config.templatetags.formats import interval, percent
@@ -86,8 +86,3 @@ def summary_text(campaign: Campaign) -> str:
     ]
     lines += [*left_out_causes(report), *warnings_of(report)] if report else ()
     return printable("\n".join(filter(None, lines)))
-
-
-def worst_first(scenarios: list[ScenarioFigures]) -> list[ScenarioFigures]:
-    """By the number of failures, which is how much there is to gain."""
-    return sorted(scenarios, key=lambda s: (-s["failed"] - s["errored"], s["pass_rate"] or 0))

@@ -17,7 +17,8 @@ from campaigns.execution.activity import Activity
 from campaigns.models import Agent, Campaign, CampaignStatus, Upload
 from campaigns.models.campaign import UNDER_WAY
 from campaigns.reporting.exports.formats import EXPORTS
-from campaigns.reporting.report import report_for_page, worst_first
+from campaigns.reporting.ranking import worst_first
+from campaigns.reporting.report import report_for_page
 from campaigns.reporting.report_cache import report_at_hand
 from campaigns.reporting.schema import Report
 from campaigns.runs.run_list import FILTERS, PAGING, filter_menus, run_page

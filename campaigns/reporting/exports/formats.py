@@ -12,7 +12,8 @@ from campaigns.extensions import extensions
 from campaigns.models import Campaign
 from campaigns.reporting.exports.junit import as_junit
 from campaigns.reporting.exports.workbook import workbook
-from campaigns.reporting.report import report_of, worst_first
+from campaigns.reporting.ranking import worst_first
+from campaigns.reporting.report import report_of
 from campaigns.runs.native import native_batches, overruling_text
 from campaigns.scoring.critical import critical_outcome
 from campaigns.vocabulary import Critical, RunStatus
