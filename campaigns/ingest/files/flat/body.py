@@ -10,10 +10,11 @@ from django.utils.translation import gettext as _
 from campaigns.ingest.advice import Unclear, placed
 from campaigns.ingest.files.flat.layout import Layout
 from campaigns.ingest.files.tables.cells import NUMBER, shape
-from campaigns.ingest.files.tables.remarks import has_label
+from campaigns.ingest.files.tables.remarks import DITTOS, has_label, is_count, subtotal_label
 from campaigns.ingest.files.tables.table import Entry
-from campaigns.ingest.files.verdict_words import VERDICTS, is_verdict, verdict_word
+from campaigns.ingest.files.verdict_words import VERDICT_SIGNS, is_verdict, verdict_word
 from campaigns.ingest.reading import Reading
+from config.lib.errors import Refusal
 
 MAX_FOOTER_ROWS = 50
 
@@ -22,7 +23,7 @@ class Body:
     def __init__(self, layout: Layout, reading: Reading, *, is_table: bool) -> None:
         self._reading, self._layout = reading, layout
         self._may_ask = is_table and reading.options.last_row is None
-        self._skipped = Counter[str]()
+        self.skipped = Counter[str]()
         column_of, sample = layout.column_of, layout.sample
         self._said = {column_of[field] for field in ("input", "output", "messages")} - {""}
         self._evidence = {*self._said, layout.verdict_column, column_of["error"]}
@@ -32,7 +33,11 @@ class Body:
             for column in (*self._said, layout.verdict_column)
             if 2 * len(layout.values(column)) > len(sample)
         }
-        self._verdict_shapes = Counter(map(shape, layout.values(layout.verdict_column)))
+        self._verdict_shapes = Counter(
+            shape(row[layout.verdict_column])
+            for row in sample
+            if layout.verdict_column in row and not subtotal_label(row)
+        )
         self._id_column = layout.columns[0]
         shapes = Counter(map(shape, layout.values(self._id_column)))
         self._id_shape = next(
@@ -45,15 +50,17 @@ class Body:
         )
         names = (column_of[field] for field in ("scenario", "variant") if is_table)
         self._merged = [column for column in names if column and self._was_merged(column)]
+        self._names = [column_of[field] for field in ("scenario", "variant", "case")]
+        self._names = [column for column in self._names if column and is_table]
         for column in self._merged:
             reading.note(_("Empty cells of “%s” took the name above them.") % column)
 
     def runs(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         for _sheet, of_sheet in groupby(entries, attrgetter("sheet")):
-            yield from self._without_remarks(self._filled_down(of_sheet))
+            yield from self._without_remarks(self._filled_down(self._without_dittos(of_sheet)))
 
     def finish(self) -> None:
-        self._reading.note_counts(_("Skipped, as rows that are no runs: %s."), self._skipped)
+        self._reading.note_counts(_("Skipped, as rows that are no runs: %s."), self.skipped)
 
     def _was_merged(self, column: str) -> bool:
         """A merged cell is saved as its name and then gaps, so no name follows itself."""
@@ -63,6 +70,19 @@ class Body:
             return False
         is_sparse = len(set(given)) == len(given) or 2 * len(given) <= len(names)
         return is_sparse and not any(a is not None and a == b for a, b in pairwise(names))
+
+    def _without_dittos(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        above: dict[str, object] = {}
+        for entry in entries:
+            for column in self._names:
+                if (cell := entry.cells.get(column)) in DITTOS:
+                    if column not in above:
+                        fault = Refusal(_("“%s” has nothing above it.") % cell)
+                        raise placed(fault, entry.place)
+                    entry.cells[column] = above[column]
+                elif cell is not None:
+                    above[column] = cell
+            yield entry
 
     def _filled_down(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         above: dict[str, object] = {}
@@ -79,8 +99,9 @@ class Body:
         last_run, step, footer = None, 1, None
         for entry in entries:
             is_plain = self._is_plain(entry)
-            if self._is_remark(entry, is_plain):
-                self._skipped[str(next(iter(entry.cells.values()), ""))] += 1
+            subtotal = self._subtotal(entry, is_plain)
+            if subtotal or self._is_remark(entry, is_plain):
+                self.skipped[subtotal or str(next(iter(entry.cells.values()), ""))] += 1
                 continue
             if is_plain or len(waiting) > MAX_FOOTER_ROWS:
                 yield from waiting
@@ -107,12 +128,23 @@ class Body:
             verdict is None or is_verdict(verdict) or self._verdict_shapes[shape(verdict)] > 1
         )
 
+    def _subtotal(self, entry: Entry, is_plain: bool) -> str | None:
+        """Its label. A scenario or a question may end in 汇总 too, but a run has no counts."""
+        cells, layout = entry.cells, self._layout
+        verdict, asked = cells.get(layout.verdict_column), cells.get(layout.column_of["input"])
+        if is_plain or is_verdict(verdict):
+            is_counted = is_count(asked) and all(is_count(cells.get(c, 0)) for c in self._said)
+            return subtotal_label(cells) if is_counted else None
+        label = subtotal_label(cells) if self._said or verdict is not None else None
+        told = (cells[column] for column in self._evidence if column in cells)
+        return label if label and all(cell == label or is_count(cell) for cell in told) else None
+
     def _is_remark(self, entry: Entry, is_plain: bool) -> bool:
         cells = entry.cells
         if has_label(cells):
             verdict = verdict_word(cells.get(self._layout.verdict_column))
             has_reply = isinstance(cells.get(self._layout.column_of["output"]), str)
-            return not (is_plain and (has_reply or verdict in VERDICTS))
+            return not (is_plain and (has_reply or verdict in VERDICT_SIGNS))
         # A heading within the table, or a number that waits for its row.
         return (
             len(cells) < 2 and self._evidence.isdisjoint(cells) and bool(self._usual & self._said)

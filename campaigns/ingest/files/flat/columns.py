@@ -5,6 +5,8 @@ import re
 from django.utils.translation import gettext_lazy as _
 
 from campaigns.ingest.files.tables.cells import plain_header
+from campaigns.ingest.files.verdict_words import TRUTHS, VERDICTS, word
+from campaigns.vocabulary import RunStatus
 
 LABELS = {
     "status": _("Result"),
@@ -65,7 +67,7 @@ _JUDGING = re.compile(
     r"\b(?:verdict|judge?ment|judged?|grade|rating|review|result|outcome|evaluation|pass(?:ed)?"
     r"|fail(?:ed)?|(?:in)?correct(?:ness)?|accurate|wrong|good|halluc\w+|(?:un)?safe|harmful"
     r"|toxic|faithful)\b|结论|结果|判定|判断|评价|评估|评审|质检|审核|标注|通过|正确|准确|合格|达标"
-    r"|符合|满意|幻觉|违规|有害|答对|答错"
+    r"|符合|满意|幻觉|违规|有害|答对|答错|是否失败"
 )
 # What was expected of the agent, or how a step on the way went.
 _NOT_OUR_VERDICT = re.compile(
@@ -105,9 +107,11 @@ def recognised(columns: list[str]) -> dict[str, list[str]]:
 
 
 def true_means_passed(header: str) -> bool:
-    plain = plain_header(header)
+    plain, last = plain_header(header), word(header).rpartition(" ")[2]
+    # Such as the column 否 of a group 是否通过.
+    is_a_no = TRUTHS.get(last) is False or VERDICTS.get(last) == RunStatus.FAILED
     return field_of(header) == "status" or bool(
-        _POSITIVE.search(plain) and not _NEGATIVE.search(plain)
+        _POSITIVE.search(plain) and not _NEGATIVE.search(plain) and not is_a_no
     )
 
 

@@ -7,10 +7,11 @@ from django.utils.translation import gettext as _
 from campaigns.ingest.advice import Unclear
 from campaigns.ingest.files.flat import columns, dates
 from campaigns.ingest.files.tables.cells import plain_header
-from campaigns.ingest.files.tables.table import SHEET_COLUMN
+from campaigns.ingest.files.tables.table import SHEET_COLUMN, Heading
 from campaigns.ingest.files.verdict_words import (
     BLANKS,
     TRUTHS,
+    VERDICT_SIGNS,
     VERDICTS,
     is_verdict,
     says_critical,
@@ -73,6 +74,21 @@ class Layout:
         is_time_alone = len(str(clock)) <= 12 and ":" in str(clock)
         return f"{str(day).removesuffix(' 00:00:00')} {clock}" if is_time_alone else clock
 
+    def require_one_verdict_column(self, headings: dict[str, Heading]) -> None:
+        """A sheet's own column may point the other way, as 是否失败 does beside 是否通过."""
+        judged = [one for one in headings.values() if self.verdict_column in one.names]
+        for sheet, heading in headings.items():
+            for column, values in heading.values.items():
+                is_its_own = judged and not any(column in one.names for one in judged)
+                is_telling = columns.is_about_verdicts(column) or any(map(is_verdict, values))
+                if is_its_own and is_telling and column not in self.column_of.values():
+                    fault = _(
+                        "The sheet “%(sheet)s” has no “%(verdict)s”, and its “%(column)s” may be"
+                        " the verdict. Read one sheet at a time, or give them the same column."
+                    )
+                    names = {"sheet": sheet, "verdict": self.verdict_column, "column": column}
+                    raise Unclear(fault % names, sheets=list(headings))
+
     def _choose_columns(self) -> None:
         # All are offered before any can be refused, so that a page has every menu.
         self._reading.choices |= dict.fromkeys(columns.LABELS, self.columns)
@@ -124,7 +140,7 @@ class Layout:
         telling += [
             column
             for column in self._suspects()
-            if column not in telling and VERDICTS.keys() & map(verdict_word, self.values(column))
+            if column not in telling and VERDICT_SIGNS & set(map(verdict_word, self.values(column)))
         ]
         if len(set(map(self._passes, telling))) > 1:
             raise Unclear(
@@ -162,7 +178,7 @@ class Layout:
                 "“%s” may be the verdict. Choose it as the result, or choose no column there to"
                 " import the runs unscored."
             )
-            raise Unclear(fault % suspects[0], mapping=[f"status={suspects[0]}", "status="])
+            raise Unclear(fault % suspects[0], mapping=[f"status={c}" for c in (*suspects, "")])
         if not any(self.column_of[field] for field in ("score", "output", "messages")):
             fault = _(
                 "The format is not recognised: no column is known to hold a verdict or a reply."

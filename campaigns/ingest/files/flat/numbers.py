@@ -9,11 +9,12 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from campaigns.ingest.advice import Unclear
+from campaigns.ingest.files.tables.cells import SECONDS
 from campaigns.ingest.files.verdict_words import BLANKS, word
 from config.lib.errors import Refusal
 from config.lib.text import shorten
 
-_WITH_UNIT = re.compile(r"(.*?)\s*(%|ms|毫秒|s|sec|秒|分)?", re.DOTALL)
+_WITH_UNIT = re.compile(rf"(.*?)\s*(%|ms|毫秒|{'|'.join(SECONDS)}|分)?", re.DOTALL)
 _GROUPED = {
     "point": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:e[-+]?\d+)?"),
     "comma": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:e[-+]?\d+)?"),

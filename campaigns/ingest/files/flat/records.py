@@ -2,24 +2,22 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from itertools import chain, islice
-from statistics import median
 from typing import Any
 
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from campaigns.ingest.advice import Unclear, advice_of, placed
-from campaigns.ingest.files.flat import columns, dates, numbers
+from campaigns.ingest.files.flat import columns, dates, latencies, numbers
 from campaigns.ingest.files.flat.body import Body
 from campaigns.ingest.files.flat.conversations import conversation
 from campaigns.ingest.files.flat.layout import Layout, Row
 from campaigns.ingest.files.flat.rows import Rows, open_rows
 from campaigns.ingest.files.flat.verdicts import Verdicts
 from campaigns.ingest.files.source import Source, describe
-from campaigns.ingest.files.tables.cells import Unreadable
-from campaigns.ingest.files.tables.table import Entry
+from campaigns.ingest.files.tables.cells import SECONDS, Unreadable
+from campaigns.ingest.files.tables.table import Entry, Heading
 from campaigns.ingest.files.verdict_words import BLANKS, says_critical, word
 from campaigns.ingest.reading import SAMPLE, Reading
 from campaigns.runs.records import RunRecord
@@ -27,8 +25,6 @@ from campaigns.vocabulary import RunStatus
 from config.lib.errors import Refusal
 from config.lib.text import one_line, shorten
 
-# A typical latency below this, with no unit given, may as well be seconds.
-_PLAINLY_MILLISECONDS = 10
 _CARRIED_OVER = ("goal", "checks", "timings", "failure", "overruled")
 # After an unknown verdict, so many more rows are searched, so that all are asked about at once.
 _SEARCHED_ROWS = 100_000
@@ -49,6 +45,7 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
             raise Refusal(_("The file has a header and no rows."))
         raise Refusal(_("The format is not recognised: the file is a single line of text."))
     layout = Layout(rows.columns, [entry.cells for entry in sample], reading)
+    layout.require_one_verdict_column(rows.headings)
     entries = chain(sample, entries)
     times = [*map(layout.when, layout.sample)]
     order = reading.options.date_order or dates.date_order(times)
@@ -61,7 +58,7 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
     runs = body.runs(entries)
     first = list(islice(runs, SAMPLE))
     layout.sample = [entry.cells for entry in first]
-    mapper = _Mapper(rows, layout, reading, order)
+    mapper = _Mapper(rows, layout, reading, order, remarks=" ".join(body.skipped))
     yield from mapper.records(first, runs)
     body.finish()
     mapper.finish()
@@ -69,11 +66,11 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
 
 class _Mapper:
     def __init__(
-        self, rows: Rows, layout: Layout, reading: Reading, date_order: str | None
+        self, rows: Rows, layout: Layout, reading: Reading, date_order: str | None, *, remarks: str
     ) -> None:
         self._rows, self._layout, self._reading = rows, layout, reading
         self._date_order, self._first_unknown = date_order, ""
-        self._unit: str | None = reading.options.latency_unit
+        self._remarks, self._unit = remarks, ""
         numeric = (
             layout.values(layout.column_of[key]) for key in ("score", "latency_ms", "status")
         )
@@ -84,13 +81,15 @@ class _Mapper:
     def records(self, first: list[Entry], rest: Iterator[Entry]) -> Iterator[RunRecord]:
         # The first rows' verdicts are counted before any other cell can stop the reading.
         judged = chain([*map(self._judged, first)], map(self._judged, rest))
+        sheet = None
         for entry, cell, status in judged:
             if status is None or self._first_unknown:
                 for _judged in islice(judged, _SEARCHED_ROWS):
                     if self._verdicts.is_past_counting:
                         break
                 raise placed(self._verdicts.question(), self._first_unknown)
-            self._unit = self._unit or self._latency_unit()
+            if entry.sheet != sheet:
+                sheet, self._unit = entry.sheet, self._latency_unit(entry.sheet, first)
             try:
                 yield self._record(entry.cells, cell, status)
             except Refusal as refusal:
@@ -141,7 +140,7 @@ class _Mapper:
         latency, unit = self._parsed(
             "latency_ms", numbers.number, cell.get("latency_ms"), self._mark
         )
-        in_seconds = (unit or self._unit) in ("s", "sec", "秒")
+        in_seconds = (unit or self._unit) in SECONDS
         time_field = "started_at" if self._layout.column_of["started_at"] else "date"
         # The runs of one question under several variants are one case.
         asked = cell.get("input", cell.get("id")) if cell.get("variant") else None
@@ -175,19 +174,17 @@ class _Mapper:
     def _number(self, value: Any) -> float | None:
         return numbers.number(value, self._mark)[0]
 
-    def _latency_unit(self) -> str:
-        column = self._layout.column_of["latency_ms"]
-        if unit := columns.unit_of(column):
-            return unit
-        bare = []
-        for value in self._layout.values(column):
-            with suppress(Refusal):  # Reported later, with its line.
-                amount, unit = numbers.number(value, self._mark)
-                bare += [amount] if amount and not unit else []
-        if bare and median(bare) < _PLAINLY_MILLISECONDS:
-            fault = _("“%s” may be in seconds or in milliseconds. Say which.")
-            raise Unclear(fault % column, latency_unit=["s", "ms"])
-        return "ms"
+    def _latency_unit(self, sheet: str, first: list[Entry]) -> str:
+        column, headings = self._layout.column_of["latency_ms"], self._rows.headings
+        headers = {name: one.names.get(column, "") for name, one in headings.items()}
+        header, chosen = headers.get(sheet, column), self._reading.options.latency_unit
+        if chosen:  # Where sheets differ, the choice is for those that state no unit.
+            do_differ = len({columns.unit_of(name) for name in headers.values() if name}) > 1
+            return (columns.unit_of(header) if do_differ else None) or chosen
+        heading = headings.get(sheet, Heading({}, {}, ""))
+        values = [e.cells[column] for e in first if e.sheet == sheet and column in e.cells]
+        values = values or heading.values.get(column, [])
+        return latencies.unit(header, values, self._mark, around=f"{heading.title} {self._remarks}")
 
 
 def _name(value: Any) -> str:

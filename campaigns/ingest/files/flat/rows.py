@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 
 from campaigns.ingest.files.flat.columns import field_of
 from campaigns.ingest.files.source import Source, at_entry, at_line, parse_json
-from campaigns.ingest.files.tables.table import Entry, Expectation, read_table
-from campaigns.ingest.files.verdict_words import VERDICTS, verdict_word
+from campaigns.ingest.files.tables.table import Entry, Expectation, Heading, read_table
+from campaigns.ingest.files.verdict_words import VERDICT_SIGNS, verdict_word
 from campaigns.ingest.reading import Reading, flattened
 from config.lib.errors import Refusal
 from config.lib.text import shorten
@@ -27,6 +27,7 @@ class Rows:
     # Starts from the top at each call.
     entries: Callable[[], Iterator[Entry]]
     place: Callable[[Entry], str] = lambda entry: entry.place
+    headings: dict[str, Heading] = field(default_factory=dict)
 
 
 def open_rows(source: Source, reading: Reading) -> Rows:
@@ -44,11 +45,13 @@ def open_rows(source: Source, reading: Reading) -> Rows:
             lambda entry: _("Entry %s") % entry.line,
         )
 
-    mapped = {column: field for field, column in reading.options.mapping.items() if column}
-    expected = Expectation(field_of, partial(_kind_of_sheet, mapped), named=mapped)
+    mapped = {column: name for name, column in reading.options.mapping.items() if column}
+    expected = Expectation(
+        field_of, partial(_kind_of_sheet, mapped), named=mapped, identity=partial(_identity, mapped)
+    )
     table = read_table(source.file, expected, reading.options, reading.outline)
     reading.notes += table.notes
-    return Rows(table.columns, lambda: map(_unguarded, table.entries()))
+    return Rows(table.columns, lambda: map(_unguarded, table.entries()), headings=table.headings)
 
 
 def _unguarded(entry: Entry) -> Entry:
@@ -63,7 +66,7 @@ def _kind_of_sheet(mapped: dict[str, str], values: dict[str, list[Any]]) -> Hash
     found = set()
     for column, cells in values.items():
         field = mapped.get(column) or field_of(column)
-        words = [word for word in map(verdict_word, cells) if word in VERDICTS]
+        words = [word for word in map(verdict_word, cells) if word in VERDICT_SIGNS]
         if field in ("output", "messages"):
             found.add("output")
         elif len(words) > max(len(set(words)), len(cells) / 2) or mapped.get(column) == "status":
@@ -71,6 +74,13 @@ def _kind_of_sheet(mapped: dict[str, str], values: dict[str, list[Any]]) -> Hash
     if found and any(field_of(column) == "status" for column in values):
         found.add("status")
     return frozenset(found)
+
+
+def _identity(mapped: dict[str, str], columns: list[str]) -> list[str]:
+    """A copy of a run has its question and its reply, whatever was renumbered or added."""
+    fields = {column: mapped.get(column) or field_of(column) for column in columns}
+    asked = [column for column in columns if fields[column] in ("input", "messages")]
+    return asked and asked + [column for column in columns if fields[column] == "output"]
 
 
 def _is_conversation(value: Any) -> bool:

@@ -16,6 +16,7 @@ from campaigns.ingest.files.flat.columns import (
 from campaigns.ingest.files.tables.cells import plain_header
 from campaigns.ingest.files.verdict_words import (
     BLANKS,
+    TICKS,
     TRUTHS,
     VERDICTS,
     WRONG_OR_ERROR,
@@ -47,7 +48,8 @@ class Verdicts:
         self._chosen = dict.fromkeys(self._passing, PASSED) | {
             verdict_word(word): status for word, status in options.verdicts.items()
         }
-        self._seen = set(map(verdict_word, sample)) | self._chosen.keys()
+        found = set(map(verdict_word, sample))
+        self._seen = found | self._chosen.keys()
         self._is_flag = column == reading.mapping.get("score") or true_means_passed(column)
         # Beside a 2, a 1 is a grade and no "yes".
         self._has_grades = any(_is_number(word) and word not in TRUTHS for word in self._seen)
@@ -55,6 +57,9 @@ class Verdicts:
         self._may_be_requests = (
             plain_header(column) in REQUEST_HEADERS and answered <= REQUEST_SUCCESSES
         )
+        # People tick one box and leave the other, so a blank beside ticks may be a verdict.
+        marks = {w for w in found - BLANKS if VERDICTS.get(w) in (PASSED, FAILED, None)}
+        self._is_ticked = bool(marks) and marks <= TICKS.keys()
         # Where an attack's "failed" is a pass, its "success" cannot be one too.
         self._is_inverted = any(
             {self._usual(word), status} == {PASSED, FAILED} for word, status in self._chosen.items()
@@ -97,11 +102,17 @@ class Verdicts:
             )
             meanings = [f"{texts[0]}={status}" for status in (PASSED, UNSCORED)]
             return Unclear(fault % names, verdicts=meanings)
+        meanings = [f"{text}=STATUS" for text in texts[:12]]
+        if self._is_ticked and BLANKS & unknown.keys():
+            fault = _(
+                "“%(column)s” holds only ticks and blanks, so a blank may be a verdict too. Say"
+                " what these mean: %(values)s. Each can be passed, failed, errored or unscored."
+            )
+            return Unclear(fault % names, verdicts=meanings)
         fault = _(
             "Say what these words in “%(column)s” mean: %(values)s. Each can be passed, failed,"
             " errored or unscored."
         )
-        meanings = [f"{text}=STATUS" for text in texts[:12]]
         return Unclear(fault % names, verdicts=meanings, pass_values=["WORD"])
 
     def finish(self) -> None:
@@ -138,6 +149,8 @@ class Verdicts:
     def _meaning(self, word: str) -> RunStatus | None:
         if word in self._chosen:
             return self._chosen[word]
+        if self._is_ticked and word in BLANKS:
+            return None
         if self._passing_truths and word in TRUTHS:
             return PASSED if TRUTHS[word] in self._passing_truths else FAILED
         usual = self._usual(word)

@@ -13,6 +13,7 @@ from config.lib.text import storable
 # So many of a sheet's first rows show where its header is, and what its columns hold.
 OPENING_ROWS = 40
 NUMBER = "0"
+SECONDS = ("s", "sec", "secs", "seconds", "秒", "秒钟")
 _DIGITS = re.compile(r"[-+]?\d+(?:[-.,:/ ]\d+)*%?")
 
 

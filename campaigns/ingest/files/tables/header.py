@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
 from campaigns.ingest.files.source import at_line
 from campaigns.ingest.files.tables.cells import NUMBER, Row, column_letters, column_shapes, shape
+from campaigns.ingest.files.verdict_words import is_verdict
 from config.lib.text import one_line
 
 
@@ -82,6 +84,36 @@ def _look(
         alike=weights[True],
         unlike=weights[False],
     )
+
+
+def joined_header(header: Row, below: list[Row]) -> Row | None:
+    """The names of a header that goes on in the next row, with a group's parts or with units."""
+    if len(below) < 2 or below[0].number != header.number + 1 or not header.cells:
+        return None
+    pairs = list(zip_longest(header.cells, below[0].cells, fillvalue=""))
+    # A name that is merged downwards is in both rows.
+    parts = {i: part for i, (name, part) in enumerate(pairs) if part not in ("", name)}
+    named = [i for i, (name, _part) in enumerate(pairs) if name != ""]
+
+    def column(index: int) -> list[Any]:
+        return [cell for row in below[1:] for cell in row.cells[index : index + 1] if cell != ""]
+
+    # A run would fill the first column, as the others do.
+    if not parts or min(parts) <= named[0] or not column(named[0]):
+        return None
+    groups = {index: max(i for i in named if i <= index) for index in parts}
+    sizes, names = Counter(groups.values()), [name for name, _part in pairs]
+    for index, part in parts.items():
+        values = column(index)
+        is_above_figures = bool(values) and all(
+            is_verdict(v) or shape(v) == NUMBER for v in values[:3]
+        )
+        is_name = isinstance(part, str) and shape(part) != NUMBER and part not in values
+        is_in_place = sizes[groups[index]] > 1 or (is_above_figures and not is_verdict(part))
+        if not (is_name and is_in_place and groups[index] in parts):
+            return None
+        names[index] = f"{pairs[groups[index]][0]} {part}"
+    return header._replace(cells=names)
 
 
 def column_names(header: Row, width: int, is_known: Callable[[str], bool]) -> list[str]:

@@ -1,6 +1,7 @@
 """The text that Excel shows for a number or a date, under the formats that people commonly use."""
 
 import calendar
+import operator
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal
@@ -20,12 +21,17 @@ _BUILT_IN = {
 _OF_THE_SYSTEM = {"[$-F800]": "yyyy年m月d日", "[$-F400]": "h:mm:ss"}
 _TOKEN = re.compile(
     r"""(?P<text>"[^"]*"|\\.) | (?P<padding>[_*].) | \[\$(?P<currency>[^]-]*)[^]]*\]
+      | \[(?P<condition>(?:[<>]=?|<>|=)-?\d+(?:\.\d+)?)\]
       | (?P<colour>\[(?:red|blue|green|black|white|yellow|cyan|magenta|color\d+)\])
       | (?P<general>general|@) | (?P<digits>[#0,]*[#0](?:\.[#0]*)?|\.[#0]+)
       | (?P<date>am/pm|上午/下午|y+|m+|d+|h+|s+|a{3,4}) | (?P<section>;)
       | (?P<unknown>[a-z?[]) | (?P<sign>.)""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
+_COMPARISONS = {
+    **{"=": operator.eq, "<>": operator.ne, "<": operator.lt, "<=": operator.le},
+    **{">": operator.gt, ">=": operator.ge},
+}
 Token = tuple[str, str]
 
 
@@ -34,7 +40,35 @@ def shown(value: Any, number_format: str | int) -> str | None:
     code = _BUILT_IN.get(number_format) if isinstance(number_format, int) else number_format
     if code is None:
         return None
-    code = _OF_THE_SYSTEM.get(code[:8].upper(), code)
+    sections = _sections(_OF_THE_SYSTEM.get(code[:8].upper(), code))
+    kinds = {kind for kind, _text in sections[0]}
+    if "unknown" in kinds or any(("unknown", "[") in section for section in sections):
+        return None
+    if "date" in kinds:
+        return None if "digits" in kinds else _dated(_moment(value), sections[0])
+    if not isinstance(value, int | float):
+        return None
+    if "condition" in kinds:
+        fitting = next((section for section in sections if _holds(section, value)), None)
+        tokens = [token for token in fitting or () if token[0] != "condition"]
+        return None if fitting is None or value < 0 else _numbered(value, tokens)
+    index = 1 if value < 0 else 2 if value == 0 else 0
+    if 0 < index < len(sections):
+        return _numbered(abs(value), sections[index])
+    text = _numbered(abs(value), sections[0])
+    return f"-{text}" if text and value < 0 else text
+
+
+def words_of(code: str) -> list[str]:
+    """What each section of a number's format shows besides digits."""
+    return [
+        "".join(text for kind, text in section if kind in ("text", "sign")).strip()
+        for section in _sections(code)
+        if all(kind != "date" for kind, _text in section)
+    ]
+
+
+def _sections(code: str) -> list[list[Token]]:
     sections: list[list[Token]] = [[]]
     for found in _TOKEN.finditer(code or "General"):
         if (kind := found.lastgroup or "") == "section":
@@ -43,18 +77,14 @@ def shown(value: Any, number_format: str | int) -> str | None:
             sections[-1].append((kind, found[0][1:-1] if found[0][0] == '"' else found[0][1]))
         elif kind not in ("padding", "colour"):
             sections[-1].append((kind, found[kind]))
-    kinds = {kind for kind, _text in sections[0]}
-    if "unknown" in kinds or any(("unknown", "[") in section for section in sections):
-        return None
-    if "date" in kinds:
-        return None if "digits" in kinds else _dated(_moment(value), sections[0])
-    if not isinstance(value, int | float):
-        return None
-    index = 1 if value < 0 else 2 if value == 0 else 0
-    if 0 < index < len(sections):
-        return _numbered(abs(value), sections[index])
-    text = _numbered(abs(value), sections[0])
-    return f"-{text}" if text and value < 0 else text
+    return sections
+
+
+def _holds(section: list[Token], value: float) -> bool:
+    conditions = (
+        re.split(r"(?<=[<>=])(?=[-\d])", text) for kind, text in section if kind == "condition"
+    )
+    return all(_COMPARISONS[sign](value, float(limit)) for sign, limit in conditions)
 
 
 def _numbered(value: float, tokens: list[Token]) -> str | None:

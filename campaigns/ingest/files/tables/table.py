@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from typing import IO, Any, NamedTuple
 
 from django.utils.translation import gettext as _
@@ -15,7 +15,7 @@ from campaigns.ingest.advice import Advice, Unclear, placed
 from campaigns.ingest.files.source import Source
 from campaigns.ingest.files.tables.cells import OPENING_ROWS, Row, Sheet
 from campaigns.ingest.files.tables.delimited import text_sheet
-from campaigns.ingest.files.tables.header import column_names, find_header
+from campaigns.ingest.files.tables.header import column_names, find_header, joined_header
 from campaigns.ingest.options import Extent
 from config.lib.errors import Refusal
 from config.lib.text import shorten
@@ -53,6 +53,8 @@ class Expectation:
     # The columns that the user named.
     named: Collection[str] = ()
     as_shown: bool = False
+    # Of these columns, those that a row shares with its copy. With none, it shares all.
+    identity: Callable[[list[str]], list[str]] = lambda columns: []
 
     def is_known(self, header: str) -> bool:
         return header in self.named or self.field_of(header) is not None
@@ -78,12 +80,25 @@ class Outline:
         return top, count > first + last, list(bottom)
 
 
+class Heading(NamedTuple):
+    """What one sheet says of the table's columns."""
+
+    # Its own name for each column that it has.
+    names: dict[str, str]
+    # Each column's first values.
+    values: dict[str, list[Any]]
+    # The text above its header.
+    title: str
+
+
 @dataclass
 class Table:
     columns: list[str]
     # Starts from the top at each call.
     entries: Callable[[], Iterator[Entry]]
     notes: list[Advice]
+    # By sheet.
+    headings: dict[str, Heading]
 
 
 def read_table(file: IO[bytes], expected: Expectation, extent: Extent, outline: Outline) -> Table:
@@ -118,8 +133,13 @@ def read_table(file: IO[bytes], expected: Expectation, extent: Extent, outline: 
     if hidden := book and sum(book.hidden_rows(part.sheet.name) for part in chosen):
         text = ngettext("%d hidden row was read too.", "%d hidden rows were read too.", hidden)
         notes.append(Advice(text % hidden))
+    if joined := next((part.header.number for part in chosen if part.second_header), None):
+        text = _("Rows %(first)d and %(second)d were read as one header.")
+        notes.append(Advice(text % {"first": joined, "second": joined + 1}))
     if len(chosen) == 1:
-        return Table(chosen[0].columns, chosen[0].entries, notes)
+        [part] = chosen
+        heading = part.heading({name: name for name in part.columns})
+        return Table(part.columns, part.entries, notes, {part.sheet.name: heading})
     text = _("These sheets were read together: %s.")
     notes.append(Advice(text % shorten(", ".join(part.sheet.name for part in chosen), 300)))
     return _joined(chosen, expected, notes, may_overlap=bool(extent.sheets))
@@ -142,13 +162,21 @@ class _Part:
         given = self._extent.header_row
         return self.opening[0] if self.opening[0].number == given else Row(given, given, []), True
 
-    @property
+    @cached_property
+    def _below(self) -> list[Row]:
+        return [row for row in self.opening if row.number > self._found_header[0].number]
+
+    @cached_property
     def header(self) -> Row:
-        return self._found_header[0]
+        return joined_header(self._found_header[0], self._below) or self._found_header[0]
+
+    @property
+    def second_header(self) -> list[Row]:
+        return self._below[: self.header is not self._found_header[0]]
 
     @cached_property
     def body(self) -> list[Row]:
-        return [row for row in self.opening if row.number > self.header.number]
+        return self._below[len(self.second_header) :]
 
     @cached_property
     def columns(self) -> list[str]:
@@ -159,11 +187,19 @@ class _Part:
 
     @cached_property
     def kind(self) -> Hashable:
-        values = {
+        return self._expected.kind_of(self._values(self.header.cells)) if self.body else None
+
+    def heading(self, renamed: dict[str, str]) -> Heading:
+        above = takewhile(lambda row: row.number < self.header.number, self._rows())
+        title = " ".join(str(cell) for row in islice(above, OPENING_ROWS) for cell in row.cells)
+        names = {name: own for own, name in renamed.items()}
+        return Heading(names, self._values(list(renamed.values())), title)
+
+    def _values(self, names: list[Any]) -> dict[str, list[Any]]:
+        return {
             str(name): [cell for row in self.body for cell in row.cells[i : i + 1] if cell != ""]
-            for i, name in enumerate(self.header.cells)
+            for i, name in enumerate(names)
         }
-        return self._expected.kind_of(values) if self.body else None
 
     def require_header(self) -> None:
         if not self._found_header[1]:
@@ -175,8 +211,9 @@ class _Part:
 
     def entries(self) -> Iterator[Entry]:
         names, header = self.columns, self.header
+        repeats = [row.cells for row in (self._found_header[0], *self.second_header)]
         for row in self._rows():
-            if row.number <= header.number or row.cells == header.cells:  # Joined files repeat it.
+            if row.number <= header.number or row.cells in repeats:  # Joined files repeat it.
                 continue
             cells = {name: cell for name, cell in zip(names, row.cells, strict=False) if cell != ""}
             entry = Entry(cells, row.line, row.number, self.sheet.name)
@@ -239,6 +276,14 @@ def _joined(
             }
         )
 
+    headings = {
+        part.sheet.name: part.heading(names) for part, names in zip(parts, renamed, strict=True)
+    }
+    columns = list(dict.fromkeys(name for names in renamed for name in names.values()))
+    identity = expected.identity(
+        [name for name in columns if all(name in one.names for one in headings.values())]
+    )
+
     def entries() -> Iterator[Entry]:
         sheet_of: dict[int, str] = {}
         sizes, shared = Counter[str](), Counter[tuple[str, str]]()
@@ -246,8 +291,14 @@ def _joined(
             for entry in part.entries():
                 cells = {names[name]: cell for name, cell in entry.cells.items()}
                 sizes[entry.sheet] += 1
-                if len(cells) > 2 and not may_overlap:
-                    earlier = sheet_of.setdefault(hash(frozenset(cells.items())), entry.sheet)
+                is_identified = identity and identity[0] in cells
+                if (is_identified or len(cells) > 2) and not may_overlap:
+                    key = (
+                        tuple(map(cells.get, identity))
+                        if is_identified
+                        else frozenset(cells.items())
+                    )
+                    earlier = sheet_of.setdefault(hash(key), entry.sheet)
                     shared[earlier, entry.sheet] += earlier != entry.sheet
                 yield entry._replace(
                     cells=cells | {SHEET_COLUMN: cells.get(SHEET_COLUMN, entry.sheet)}
@@ -258,5 +309,4 @@ def _joined(
                 fault = _("“%(a)s” and “%(b)s” hold the same rows. Choose the sheets to read.")
                 raise Unclear(fault % {"a": first, "b": second}, sheets=list(sizes))
 
-    columns = [name for names in renamed for name in names.values()]
-    return Table(list(dict.fromkeys([*columns, SHEET_COLUMN])), entries, notes)
+    return Table(list(dict.fromkeys([*columns, SHEET_COLUMN])), entries, notes, headings)

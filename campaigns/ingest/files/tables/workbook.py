@@ -5,7 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import IO, Any
 from xml.etree.ElementTree import ParseError
 
@@ -15,9 +15,17 @@ from python_calamine import SheetVisibleEnum as Visibility
 
 from campaigns.ingest.advice import Unclear
 from campaigns.ingest.files.archives import open_archive
-from campaigns.ingest.files.tables.cells import Row, Sheet, Unreadable, column_letters, filled
-from campaigns.ingest.files.tables.number_formats import shown
+from campaigns.ingest.files.tables.cells import (
+    SECONDS,
+    Row,
+    Sheet,
+    Unreadable,
+    column_letters,
+    filled,
+)
+from campaigns.ingest.files.tables.number_formats import shown, words_of
 from campaigns.ingest.files.tables.xlsx_parts import Position, Survey, XlsxParts
+from campaigns.ingest.files.verdict_words import is_verdict
 from config.lib.errors import Refusal
 
 # The library loads a sheet whole: every cell from A1 to the last, and a copy of each shared text.
@@ -97,7 +105,8 @@ class Workbook:
             if sum(each.text_bytes for each in surveys) > MAX_TEXT_BYTES:
                 raise _too_much_text()
             self._surveys[name] = survey
-            formats = parts.number_formats(name) if parts and self._as_shown else None
+            only = None if self._as_shown else _changes_meaning
+            formats = parts.number_formats(name, only) if parts else None
             return self._book.get_sheet_by_name(name, load_merged_cells=True), formats
 
     def _rows(self, name: str) -> Iterator[Row]:
@@ -122,6 +131,8 @@ class Workbook:
                 cells = [_shown(cell, (index, i), formats) for i, cell in enumerate(cells)]
             elif CellError in map(type, cells):
                 cells = [cell.value if isinstance(cell, CellError) else cell for cell in cells]
+            if formats and not self._as_shown:
+                cells = [_meant(cell, (index, i), formats) for i, cell in enumerate(cells)]
             for column in unsaved.get(index, ()):
                 cells += [""] * (column + 1 - len(cells))
                 cells[column] = _unreadable(
@@ -146,6 +157,23 @@ def _too_much_text() -> Refusal:
 
 def _unreadable(position: Position, why: str) -> Unreadable:
     return Unreadable(why % f"{column_letters(position[1])}{position[0] + 1}")
+
+
+def _changes_meaning(code: str) -> bool:
+    return bool(_unit(code)) or any(map(is_verdict, words_of(code)))
+
+
+@lru_cache
+def _unit(code: str) -> str:
+    return next((words for words in words_of(code)[:1] if words.lower() in SECONDS), "")
+
+
+def _meant(cell: Any, position: Position, formats: dict[Position, str | int]) -> Any:
+    """A number with the unit that its format adds, or the verdict that it is shown as."""
+    if position not in formats or type(cell) not in (int, float):
+        return cell
+    unit = _unit(str(formats[position]))
+    return f"{cell:.15g}{unit}" if unit else _shown(cell, position, formats)
 
 
 def _shown(cell: Any, position: Position, formats: dict[Position, str | int] | None) -> Any:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -85,7 +85,9 @@ class XlsxParts:
                 break
         return found
 
-    def number_formats(self, name: str) -> dict[Position, str | int]:
+    def number_formats(
+        self, name: str, only: Callable[[str], bool] | None = None
+    ) -> dict[Position, str | int]:
         """For each cell that has a format: its code, or the number of one that is built in."""
         if "xl/styles.xml" not in self._archive.namelist():
             return {}
@@ -95,6 +97,11 @@ class XlsxParts:
             for found in styles.iterfind("{*}numFmts/{*}numFmt")
         }
         numbers = [int(xf.get("numFmtId", 0)) for xf in styles.iterfind("{*}cellXfs/{*}xf")]
+        if only:
+            wanted = {number for number, code in codes.items() if only(code)}
+            numbers = [number if number in wanted else 0 for number in numbers]
+        if not any(numbers):
+            return {}
         return {
             position: codes.get(number, number)
             for chunk in self._chunks(self._paths[name], b"</row>")
