@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from campaigns.ingest.advice import Advice, placed
 from campaigns.ingest.files.flat import columns
 from campaigns.ingest.files.flat.numbers import number
-from campaigns.ingest.files.tables.cells import Unreadable, plain_header
-from campaigns.ingest.files.tables.remarks import has_label
+from campaigns.ingest.files.tables.cells import SECONDS, Unreadable, plain_header
+from campaigns.ingest.files.tables.remarks import DITTOS, has_label
 from campaigns.ingest.files.tables.table import (
     SHEET_COLUMN,
     Entry,
@@ -18,7 +18,7 @@ from campaigns.ingest.files.tables.table import (
     Outline,
     read_table,
 )
-from campaigns.ingest.files.verdict_words import says_critical
+from campaigns.ingest.files.verdict_words import says_critical, word
 from campaigns.ingest.options import Extent
 from campaigns.ingest.reading import tally
 from campaigns.library.additions import name_after
@@ -33,6 +33,7 @@ from config.lib.text import one_line, shorten
 HEADERS = {
     "scenario": "scenario category 场景 分类",
     "case": "case casename name 用例 用例名称 用例名 名称",
+    "id": "caseid 用例编号 用例id 用例号",
     "user": "user input question query prompt 问题 输入 用户 提问 用户问题 用户输入",
     "contains": "contains 包含 应包含 必须包含 关键词",
     "not_contains": "notcontains 不包含 不应包含 不得包含 不能包含 禁止词",
@@ -48,15 +49,22 @@ HEADERS = {
     "期望回答 预期回答 期望输出 预期输出",
 }
 _FIELDS = {header: field for field, headers in HEADERS.items() for header in headers.split()}
-_CHECKS = HEADERS.keys() - {"scenario", "case", "user", "critical"}
+_CHECKS = HEADERS.keys() - {"scenario", "case", "id", "user", "critical"}
+# Not "null" or "none", which a reply may well be forbidden to hold.
+_PLACEHOLDERS = {"无", "暂无", "不适用", "/", "\\", "-", "--", "—", "——", "n/a"}
 
 
 @dataclass
 class _Case:
     # Empty where the table gives none.
     name: str
-    turns: list[TurnSpec]
+    id: str
+    turns: list[TurnSpec] = field(default_factory=list)
     critical: bool = False
+
+    def goes_on_in(self, row: dict[str, str]) -> bool:
+        mine = self.name, self.id
+        return any(mine) and (row.get("case", self.name), row.get("id", self.id)) == mine
 
 
 @dataclass
@@ -81,20 +89,23 @@ class CaseTable:
         found: dict[str, list[_Case]] = {}
         sheet, scenario, spelled = None, default_scenario, Spellings()
         skipped, unread = Counter[str](), dict[str, None]()
+        above, emptied = dict[str, str](), Counter[str]()
         for entry in table.entries():
             unread |= {name: None for name in entry.cells if name not in fields}
             row = _row(entry, fields)
             if not row or (has_label(entry.cells) and not ("user" in row and row.keys() & _CHECKS)):
                 skipped[str(next(iter(entry.cells.values())))] += 1
                 continue
-            turn, critical = self._turn(entry, row, fields)
             if sheet != entry.cells.get(SHEET_COLUMN):
                 sheet = scenario = str(entry.cells.get(SHEET_COLUMN, default_scenario))
+                above = {}
+            row = above = _spelled_out(entry, row, above, emptied)
+            turn, critical = self._turn(entry, row, fields)
             # An empty scenario or case cell means "as above".
             scenario = spelled(one_line(row.get("scenario", scenario)))
             cases = found.setdefault(scenario, [])
-            if not (cases and cases[-1].name and row.get("case", cases[-1].name) == cases[-1].name):
-                cases.append(_Case(row.get("case", ""), []))
+            if not (cases and cases[-1].goes_on_in(row)):
+                cases.append(_Case(row.get("case", ""), row.get("id", "")))
             cases[-1].turns.append(turn)
             cases[-1].critical |= critical
         if not found:
@@ -105,6 +116,8 @@ class CaseTable:
             self.notes.append(Advice(_("These columns were not read: %s.") % shorten(names, 300)))
         if skipped:
             self.notes.append(Advice(_("Skipped, as rows that are no cases: %s.") % tally(skipped)))
+        if emptied:
+            self.notes.append(Advice(_("Read as empty cells: %s.") % tally(emptied)))
         return [_scenario(name, cases) for name, cases in found.items()]
 
     def _turn(
@@ -140,7 +153,7 @@ class CaseTable:
         checks += [{kind: row[kind]} for kind in ("equals", "regex") if kind in row]
         if "max_latency_ms" in row:
             amount, unit = number(row["max_latency_ms"], "point")
-            factor = 1000 if unit in ("s", "sec", "秒") else 1
+            factor = 1000 if unit in SECONDS else 1
             checks += [] if amount is None else [{"max_latency_ms": round(amount * factor, 6)}]
         if "any_of" in row:
             checks.append({"any_of": values("any_of")})
@@ -169,11 +182,34 @@ def _row(entry: Entry, fields: dict[str, str]) -> dict[str, str]:
     return row
 
 
+def _spelled_out(
+    entry: Entry, row: dict[str, str], above: dict[str, str], emptied: Counter[str]
+) -> dict[str, str]:
+    """The row without dittos and placeholders. A user may really say either."""
+    whole: dict[str, str] = {}
+    for key, cell in row.items():
+        if key != "user" and cell in DITTOS:
+            if not above:
+                raise placed(Refusal(_("“%s” has nothing above it.") % cell), entry.place)
+            whole |= {key: above[key]} if key in above else {}
+        elif key in _CHECKS and word(cell) in _PLACEHOLDERS:
+            emptied[cell] += 1
+        else:
+            whole[key] = cell
+    return whole
+
+
 def _scenario(name: str, cases: list[_Case]) -> ScenarioSpec:
     scenario = ScenarioSpec.parse({"name": name})
     # Set afterwards, since names may repeat here. Shelving tells such cases apart.
     scenario.cases = [
-        CaseSpec.parse({**vars(case), "name": case.name or name_after(case.turns[0].user)})
+        CaseSpec.parse(
+            {
+                "name": case.name or name_after(case.turns[0].user),
+                "turns": case.turns,
+                "critical": case.critical,
+            }
+        )
         for case in cases
     ]
     return scenario

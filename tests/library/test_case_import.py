@@ -117,3 +117,58 @@ def test_a_case_can_be_deleted(engineer, signed_in):
     assert signed_in("viewer").post(url).status_code == 403
     assert [engineer.post(url).status_code for _click in range(2)] == [302, 302]
     assert list(checks()) == ["乙"]
+
+
+def accept(client, rows):
+    content = as_csv(rows)
+    if (page := upload(client, content)).status_code == 200:
+        upload(client, content, **as_shown(page))
+
+
+def test_numbers_bullets_and_quotes_are_no_part_of_a_value(engineer):
+    lists = ["1. 一定\n2. 保证", "1、一定 2、保证", "- 一定\n- 保证", "①一定②保证", "“一定”“保证”"]
+    words = {cell: ["一定", "保证"] for cell in lists}
+    words |= {"1、2、3": ["1", "2", "3"], "1.5倍": ["1.5倍"], "-5": ["-5"], "“无”": ["无"]}
+    accept(
+        engineer,
+        [
+            ["用例", "问题", "不应包含"],
+            *([f"c{n}", f"问{n}", cell] for n, cell in enumerate(words)),
+        ],
+    )
+    found = [[check["not_contains"] for check in checks()[f"c{n}"]] for n in range(len(words))]
+    assert found == list(words.values())
+
+
+def test_placeholders_are_no_checks_and_a_ditto_is_the_cell_above(engineer):
+    cells = [["三天", "无"], ["同上", "同上"], ["/", "N/A"], ["-", "null"]]
+    accept(
+        engineer,
+        [
+            ["用例", "问题", "应包含", "不应包含"],
+            *([f"c{n}", f"问{n}", *row] for n, row in enumerate(cells)),
+        ],
+    )
+    days = [{"contains": "三天"}]
+    assert {name: found or [] for name, found in checks().items()} == {
+        "c0": days,
+        "c1": days,
+        "c2": [],
+        "c3": [{"not_contains": "null"}],
+    }
+
+
+def test_rows_with_different_case_ids_are_different_cases(engineer):
+    rows = [
+        ["T1", "登录", "甲"],
+        ["T2", "登录", "乙"],
+        ["T3", "", "丙"],
+        ["T3", "", "丁"],
+        ["", "", "戊"],
+    ]
+    accept(engineer, [["用例编号", "用例名称", "问题"], *rows])
+    said = [
+        "".join(turn["user"] for turn in case.spec["turns"])
+        for case in LibraryCase.objects.order_by("pk")
+    ]
+    assert said == ["甲", "乙", "丙丁戊"]
