@@ -33,6 +33,7 @@ UNDERSTOOD = {
     "p50 and p95 latency, broken down by day": ("latency", {"by": "day"}),
     "延迟的趋势": ("latency", {"by": "hour"}),
     "每天的通过率趋势": ("trend", {"by": "day"}),
+    "Show a trend": ("trend", {"by": "hour"}),
     "Show the trend": ("trend", {"by": "hour"}),
     "ＰＡＳＳ^2": ("pass_k", {"k": "2"}),
     "哪些用例不稳定": ("flaky_cases", {}),
@@ -54,7 +55,8 @@ NOT_UNDERSTOOD = """非退款场景的通过率;不是退款的通过率;退款�
     2026-11-03之前的通过率;pass rate by 2026-11-03;2026-11-01 和 2026-11-03 的通过率;
     2026-11-05 到 2026-11-03 的通过率;2026-02-30 的通过率;平均延迟;total latency;一共耗时多少;
     p90 latency;pass^2 pass^3;发票的通过率;审核通过率;退款查询通过率;物流的通过率;费用的 token;
-    which agent's pass rate;the cost of a reply;
+    which agent's pass rate;the cost of a reply;A 的通过率;a 的通过率;a pass rate;show A pass rate;
+    pass rate of a in the latest campaign;
     通过率拆解;What is the acquisition cost?;How slow are the replies?"""
 
 
@@ -120,6 +122,18 @@ def test_the_form_is_filled_as_far_as_it_got_and_runs(engineer, campaigns):
     engineer.post(f"{url}/ask", {**chosen, "p-scenario": "退款", "p-by": "", "offered": question})
     turn_job.TURN.run_once(Exchange.objects.last().pk)
     assert "通过率 0%" in Exchange.objects.last().answer
+
+
+def test_a_new_period_replaces_both_ends_of_the_old(asked, campaigns):
+    asked("2026-11-03 的通过率")
+    for question, period in {
+        "2026-11-03 以来呢": {"since": "2026-11-03"},
+        "截至 2026-11-05 呢": {"until": "2026-11-05 23:59:59"},
+        "since 2026-11-04 呢": {"since": "2026-11-04"},
+        "那延迟呢": {"since": "2026-11-04 00:00:00"},
+    }.items():
+        values = asked(question, asked.conversation)[0][1]
+        assert values == {"campaign": str(campaigns[1].pk), **period}, question
 
 
 def test_a_follow_up_changes_only_what_it_names(asked, campaigns):

@@ -26,6 +26,7 @@ class Role(Enum):
     FILLER = auto()
     NOUN = auto()
     WHICH = auto()
+    ARTICLE = auto()
     VERB = auto()
     SPLIT = auto()
     AND = auto()
@@ -49,7 +50,8 @@ _WORDS = {
         are,can you,could you,definition,did,do,does,during,for,give,how is,how was,how are,
         in,is,me,i want to see,i want to know,of,on,our,my,please,what's,how's,
         tell,thanks,the,there,use,used,was,we,were,have""",
-    Role.WHICH: "多少,什么,哪些,a,an,how many,how much,what,which",
+    Role.WHICH: "多少,什么,哪些,how many,how much,what,which",
+    Role.ARTICLE: "a,an",
     Role.VERB: "查询,查看,查,看,列出,给出,显示,展示,统计,计算,画,show,list,get,plot,calculate",
     Role.SPLIT: "分别,拆解,拆分,拆,分组,细分,汇总,grouped,split,broken down,break down,breakdown",
     Role.AND: "和,与,及,以及,and",

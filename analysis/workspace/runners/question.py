@@ -14,6 +14,8 @@ from analysis.workspace.runners import phrases
 from analysis.workspace.runners.phrases import Phrase, Role
 from analysis.workspace.tools import Toolbox
 
+_PERIOD = {"since", "until"}
+
 
 class Reading:
     """The question as one about this metric. `earlier` is the query that it may follow up."""
@@ -28,6 +30,7 @@ class Reading:
     ) -> None:
         self.entry, self._box, self._text = entry, box, folded(question).replace("’", "'")
         self._base, self._earlier = box.library.base(entry.base), earlier
+        self._has_capital_a = bool(re.search("(?<![A-Za-z])[AＡ](?![A-Za-z])", question))
         self.said: dict[str, str] = {}
         self._roles: set[Role] = set()
         self.bound = fill(entry.spec, self._base.source, box.context(entry) | dict(given or {}))
@@ -62,10 +65,12 @@ class Reading:
         is_follow_up = Role.FOLLOW_UP in self._roles or (self.changes_something and not self.name)
         if not (earlier and is_follow_up and earlier.content["source"] == self.entry.base):
             return {}
+        # A new period takes the place of both ends of the old one.
+        replaced = {self.said.get("by"), *(_PERIOD if _PERIOD & self.said.keys() else ())}
         return {
             name: str(value)
             for name, value in earlier.content["parameters"].items()
-            if name in self.bound and value != "" and name != self.said.get("by")
+            if name in self.bound and value != "" and name not in replaced
             if Role.OVERALL not in self._roles or name == "campaign"
         }
 
@@ -83,6 +88,8 @@ class Reading:
             # In "费用的 token", 费用 may be a scenario.
             has_twin = any(one.role is Role.VALUE for one in by_span[phrase.start, phrase.end])
             if phrase.role is Role.METRIC and has_twin and len(names) > 1 and not phrase.values:
+                continue
+            if phrase.role is Role.ARTICLE and self._has_capital_a:
                 continue
             agrees = all(self.said.get(name, value) == value for name, value in phrase.values)
             if agrees and _fits(words, index):
@@ -150,7 +157,9 @@ def _fits(words: list[Phrase], index: int) -> bool:
             return False
         case Role.AND:  # "p50 and p95"
             return [one.role for one in before + after] == [Role.METRIC] * 2
-        case Role.NOUN:  # "which agent", "the cost of a reply"
+        case Role.ARTICLE:  # "Show a trend". Anywhere else, it may be a variant's name.
+            return bool(before) and any(one.role in (Role.METRIC, Role.SPLIT) for one in after)
+        case Role.NOUN:  # "which agent"
             return all(one.role is not Role.WHICH for one in before)
         case Role.SPLIT:
             return any(name == "by" for one in words for name, _value in one.values)
