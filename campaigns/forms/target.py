@@ -118,6 +118,9 @@ class TargetForm(KeepsSecrets, GuardsEdits):
             ),
         }
 
+    def sealed_secrets(self) -> list[str]:
+        return [self.target.sealed_key]
+
     def clean_name(self) -> str:
         if (
             Target.objects.filter(name=self.cleaned_data["name"])

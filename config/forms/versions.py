@@ -26,7 +26,12 @@ class GuardsEdits(forms.Form):
         if field_name != "version":
             return super().get_initial_for_field(field, field_name)
         is_new = isinstance(self, forms.ModelForm) and self.instance.pk is None
-        return "" if is_new else version_of(self.initial)
+        return "" if is_new else version_of([self.initial, self.sealed_secrets()])
+
+    def sealed_secrets(self) -> list[str]:
+        """They are stored too, but no form shows them."""
+        stored = vars(self.instance) if isinstance(self, forms.ModelForm) else {}
+        return [value for name, value in sorted(stored.items()) if name.startswith("sealed_")]
 
     def clean_version(self) -> str:
         stored = str(self["version"].initial)

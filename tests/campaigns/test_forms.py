@@ -76,6 +76,23 @@ def test_a_second_tab_does_not_undo_the_first_unseen(signed_in, target):
         assert stored.name == "second"
 
 
+def test_a_new_key_alone_is_a_change_that_a_second_tab_hears_of(signed_in, target):
+    client, model = signed_in("administrator"), ModelConfigFactory()
+    client.post("/targets/new", target_fields(target, key="the-old-key"))
+    names = ("name", "provider", "base_url", "model", "capability", "timeout_s", "concurrency")
+    model_fields = {name: getattr(model, name) for name in names} | {"currency": "CNY"}
+    for stored, url, fields in (
+        (Target.objects.get(), Target.objects.get().get_absolute_url(), target_fields(target)),
+        (model, f"/admin/modelconfigs/modelconfig/{model.pk}/change/", model_fields),
+    ):
+        client.post(url, fields)
+        opened = fields | {"version": value_of("version", client.get(url))}
+        assert client.post(url, opened | {"key": "the-first-key"}).status_code == 302
+        assert "已在别处被修改" in client.post(url, opened | {"key": "the-second-key"}).text
+        stored.refresh_from_db()
+        assert vault.unseal(stored.sealed_key, url=fields["base_url"]) == "the-first-key"
+
+
 def test_a_new_token_is_shown_once_and_a_reload_makes_no_other(engineer):
     assert engineer.post("/account/tokens", {"name": "ci"}).url == "/account/tokens"
     token = re.search(r"yp_[\w-]{40,}", engineer.get("/account/tokens").text)[0]
