@@ -11,11 +11,12 @@ from django.utils.translation import gettext as _
 from analysis.control import run_in_foreground, start_analysis, stop_analysis
 from analysis.jobs import ANALYSIS
 from analysis.models import AnalysisStatus, Trigger
+from analysis.problems import edits, listing
 from analysis.report import analysis_of, markdown_section
 from analysis.stages.attempt import generate, give_up
-from campaigns.models import Campaign, CampaignStatus
-from campaigns.reporting.exports.formats import MARKDOWN_SECTIONS
-from campaigns.signals import campaign_awaited, campaign_deleted, campaign_finished
+from campaigns.extensions import extensions
+from campaigns.models import Agent, Campaign, CampaignStatus
+from campaigns.signals import campaign_awaited, campaign_deleted, campaign_finished, campaign_moved
 from config.backup.signals import restored
 from config.db.outages import poll
 from config.jobs.signals import workers_started
@@ -26,11 +27,15 @@ from modelconfigs.models import ModelConfig
 def connect() -> None:
     ANALYSIS.connect(work=generate, give_up=give_up)
     campaign_finished.connect(analyse_if_wanted)
-    campaign_deleted.connect(stop_spending)
+    campaign_deleted.connect(let_go)
+    campaign_moved.connect(move_problems)
     campaign_awaited.connect(finish_automatic_analysis)
     workers_started.connect(load_sdk_early)
     restored.connect(stop_all)
-    MARKDOWN_SECTIONS.append(markdown_section)
+    extensions.markdown = markdown_section
+    extensions.problem_runs = listing.problem_runs
+    extensions.dismissed_problems = listing.dismissed_problems
+    extensions.dismissed_in = listing.dismissed_in
 
 
 def analyse_if_wanted(campaign: Campaign, wants_analysis: bool, **kwargs: Any) -> None:
@@ -40,8 +45,13 @@ def analyse_if_wanted(campaign: Campaign, wants_analysis: bool, **kwargs: Any) -
             start_analysis(campaign, trigger=Trigger.AUTO)
 
 
-def stop_spending(campaign: Campaign, **kwargs: Any) -> None:
+def let_go(campaign: Campaign, **kwargs: Any) -> None:
     ANALYSIS.cancel(campaign.pk)
+    edits.release_campaign(campaign, campaign.agent_id)
+
+
+def move_problems(campaign: Campaign, former_agent: Agent, **kwargs: Any) -> None:
+    edits.follow_campaign(campaign, former_agent)
 
 
 def load_sdk_early(stop: threading.Event, **kwargs: Any) -> None:

@@ -5,7 +5,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("analysis", "0001_initial"),
-        ("campaigns", "0009_further_patterns"),
+        ("campaigns", "0012_further_patterns"),
     ]
 
     operations = [

@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from analysis.control import ANALYSIS, start_analysis
+from analysis.control import start_analysis
+from analysis.jobs import ANALYSIS
 from analysis.models import Problem
 from analysis.problems.edits import mark
 from analysis.report import Current, analysis_of

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("campaigns", "0008_require_an_agent"),
+        ("campaigns", "0011_agents_of_uploads"),
     ]
 
     operations = [

@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("campaigns", "0008_require_an_agent"),
+        ("campaigns", "0010_overrulings_become_verdicts"),
     ]
 
     operations = [
