@@ -32,7 +32,7 @@ class Recognition:
         return {failure for key in own.union(*groups) for failure in self._by_look.get(key, ())}
 
     def occurrences(self, problem_id: int, *, check_name: str = "") -> set[Failure]:
-        """Also where an affected case fails the check that saw it, or `check_name` anywhere."""
+        """Also where an affected case fails the check that saw it, or the one called `check_name`."""
         played, found = self._played, self.alike(problem_id, typical_only=True)
         if not played.failures:
             return found
@@ -41,9 +41,9 @@ class Recognition:
         for case, key in self._known[problem_id].cases_in(played):
             checks[key] |= case.checks
         for failure, run in played.failures.items():
-            seen_by = checks.get(played.case_of(run))
-            is_same_check = run.check and run.check in (check_name, *(seen_by or ()))
-            if is_same_check or (seen_by is not None and failure in alike):
+            if (seen_by := checks.get(played.case_of(run))) is None:
+                continue
+            if failure in alike or (run.check and run.check in (check_name, *seen_by)):
                 found.add(failure)
         return found
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from campaigns.models import Campaign, Case
 from campaigns.text.names import name_key
+from config.lib.text import one_line
 
 
 class CaseKey(NamedTuple):
@@ -29,6 +30,8 @@ class Marks(NamedTuple):
     # Hashes of what the user says, and of the whole definition apart from its name.
     said: int | None
     content: int | None
+    # It has no name, or is merely called by its first words.
+    is_nameless: bool
 
 
 class Cases:
@@ -65,8 +68,11 @@ class Cases:
     def _of_spec(self, scenario: int, name: str, spec: Any) -> Marks:
         said = [turn["user"] for turn in spec.get("turns", ())] or [spec["simulate"]["goal"]]
         content = {key: value for key, value in spec.items() if key not in ("name", "id")}
+        is_nameless = one_line(said[0]).startswith(name.removesuffix("…"))
         digest = hash(json.dumps(content, sort_keys=True))
-        return Marks(self._scenarios[scenario], name, spec.get("id"), said_hash(said), digest)
+        return Marks(
+            self._scenarios[scenario], name, spec.get("id"), said_hash(said), digest, is_nameless
+        )
 
     def _of_runs(self) -> dict[CaseKey, Marks]:
         found: dict[CaseKey, Marks] = {}
@@ -84,7 +90,9 @@ class Cases:
                 f"{self._scenarios[scenario]}/{source_id}" if is_case_id and source_id else None
             )
             key = CaseKey(scenario, name or said or (hash(row_id) if row_id else pk))
-            found.setdefault(key, Marks(self._scenarios[scenario], key.name, row_id, said, None))
+            found.setdefault(
+                key, Marks(self._scenarios[scenario], key.name, row_id, said, None, not name)
+            )
             if not name:
                 self._unnamed[pk] = key
         return found
@@ -100,6 +108,7 @@ _TESTS: tuple[Callable[[Marks], tuple[Hashable, ...]], ...] = (
     lambda marks: (marks.id if marks.content else None,),
     lambda marks: (marks.scenario, marks.name),
     lambda marks: (marks.scenario, marks.content),
+    lambda marks: (marks.scenario, marks.said, marks.is_nameless),
     lambda marks: (marks.scenario, marks.said),
     lambda marks: (marks.id,),
     # The scenario may have been renamed.

@@ -3,7 +3,7 @@
 from campaigns.execution.control import PLAY
 from campaigns.models import LibraryCase, Target
 from campaigns.reporting.report import report_of
-from tests.support.factories import ModelConfigFactory, imported
+from tests.support.factories import ModelConfigFactory, imported, run, support_runs
 from tests.support.model_server import completion, evidence
 
 JSON = "application/json"
@@ -44,8 +44,10 @@ def test_an_overruled_verdict_moves_the_figures_and_keeps_the_original(
 
 
 def test_an_imported_problem_needs_a_target_and_a_rubric(
-    campaign, analyse, api, engineer, target, server
+    database, analyse, api, engineer, target, server
 ):
+    # With a run that names no case, and asks what the named ones ask.
+    campaign = imported([*support_runs(), run("failed", reason="承诺了到账日期")])
     problem_id = first_problem(analyse, campaign)
     url = f"/campaigns/{campaign.pk}/problems/{problem_id}/retest"
     assert "评分标准" in api.post(f"/api{url}", {}, JSON).json()["detail"]
@@ -56,7 +58,7 @@ def test_an_imported_problem_needs_a_target_and_a_rubric(
         name="客服", spec={"kind": "openai", "base_url": target.url, "model": "m"}
     )
     fields = {"target": saved.pk, "rubric": "不得承诺日期"}
-    assert "4 个出现过该问题的用例" in engineer.post(url, fields).text
+    assert "5 个出现过该问题的用例" in engineer.post(url, fields).text
     engineer.post(url, {**fields, "start": ""})
     PLAY.run_to_end(int(follow_up(api, campaign, problem_id)["retest"]["campaign_id"]))
     assert follow_up(api, campaign, problem_id)["retest"]["outcome"] == "fixed"
