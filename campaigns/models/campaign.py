@@ -79,8 +79,10 @@ class Campaign(models.Model):
         return rows.filter(pk=self.pk, revision=self.revision).exists()
 
     @property
-    def agent_and_release(self) -> str:
-        return " · ".join(filter(None, [self.agent.name, self.release]))
+    def full_name(self) -> str:
+        """With its agent and release, for a list of plain text."""
+        agent = "" if self.agent.name == self.name else self.agent.name
+        return " · ".join(filter(None, [self.name, agent, self.release]))
 
     def join_agent(self, name: str, *, pass_goal: float | None) -> None:
         """For a new campaign, in the transaction that saves it. None takes the agent's goal."""

@@ -67,8 +67,7 @@ def _choices(chosen: list[str]) -> list[tuple[str, str]]:
     ids = {as_id(reference.partition(":")[0]) or 0 for reference in chosen}
     ended, choices = Campaign.objects.filter(status__in=TERMINAL).select_related("agent"), []
     for campaign in dict.fromkeys([*ended.filter(pk__in=ids), *ended[:OFFERED_CAMPAIGNS]]):
-        label = f"#{campaign.pk} {campaign.name} ({campaign.agent_and_release})"
-        choices.append((str(campaign.pk), label))
+        choices.append((str(campaign.pk), f"#{campaign.pk} {campaign.full_name}"))
         for variant in report_of(campaign)["variants"] if campaign.pk in ids else ():
             choices.append(
                 (f"{campaign.pk}:{variant['name']}", f"#{campaign.pk} › {variant['name']}")

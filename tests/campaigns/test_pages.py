@@ -28,7 +28,7 @@ def test_the_list_searches_filters_and_pages(engineer):
     Campaign.objects.filter(name="第3周 回归").update(status="cancelled")
 
     def names(**query):
-        return re.findall(r">(第\d+周) 回归<", engineer.get("/", query).text)
+        return re.findall(r">(第\d+周) 回归</a>", engineer.get("/", query).text)
 
     assert names(page=2) == ["第1周", "第0周"]
     assert names(q="回归 第12") == ["第12周"]

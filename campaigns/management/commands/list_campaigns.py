@@ -18,6 +18,5 @@ class Command(ProductCommand):
             self.print_json([heading(campaign) for campaign in campaigns])
         else:
             self.print_chunks(
-                f"{row.pk:>6}  {row.status:<10} {row.name}  ({row.agent_and_release})\n"
-                for row in campaigns
+                f"{row.pk:>6}  {row.status:<10} {row.full_name}\n" for row in campaigns
             )
