@@ -60,6 +60,15 @@ def test_two_header_rows_are_joined():
         runs_in(content, mapping={"status": "是否通过 否"}, verdicts={"": "passed"})
 
 
+def test_a_header_of_merged_cells_is_joined_too():
+    def finish(book):
+        for cells, name in {"A1:A2": "问题", "B1:B2": "回答", "C1:C2": "结果"}.items():
+            book.worksheets()[0].merge_range(cells, name)
+
+    header, *rows = table({"结果": WORDS, "耗时": [12] * 4})
+    assert latencies(workbook(finish, 甲=[header, ["", "", "", "秒"], *rows])) == [12000] * 4
+
+
 def test_a_first_run_with_gaps_is_no_second_header_row():
     header, *rows = table({"结果": WORDS})
     assert initials(as_csv([header, ["", "", "超时"], *rows])) == "eppfp"

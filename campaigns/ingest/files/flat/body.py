@@ -141,10 +141,11 @@ class Body:
 
     def _is_remark(self, entry: Entry, is_plain: bool) -> bool:
         cells = entry.cells
+        if is_plain and isinstance(cells.get(self._layout.column_of["output"]), str):
+            return False
         if has_label(cells):
             verdict = verdict_word(cells.get(self._layout.verdict_column))
-            has_reply = isinstance(cells.get(self._layout.column_of["output"]), str)
-            return not (is_plain and (has_reply or verdict in VERDICT_SIGNS))
+            return not (is_plain and verdict in VERDICT_SIGNS)
         # A heading within the table, or a number that waits for its row.
         return (
             len(cells) < 2 and self._evidence.isdisjoint(cells) and bool(self._usual & self._said)

@@ -59,6 +59,13 @@ def find_header(
     look = looks[best]
     is_below_data = any(is_wide(above) and above.is_data for above in looks[:best])
     is_sure = look.is_mostly_known or not (is_below_data or (look.is_data and look.known < 2))
+    # Names that are merged downwards make a header's second row look like the whole header.
+    if (
+        best
+        and looks[best - 1].known >= look.known
+        and joined_header(opening[best - 1], opening[best:])
+    ):
+        best -= 1
     return opening[best], is_sure
 
 
