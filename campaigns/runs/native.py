@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
+from operator import attrgetter
 from typing import Any
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.utils import timezone
 
 from campaigns.models import Run, Turn, Verdict
@@ -15,6 +16,8 @@ from campaigns.runs.records import Timing
 from config.db.dialects import Epoch
 
 _TIMINGS = tuple(Timing.model_fields)
+_measures = attrgetter(*_TIMINGS)
+_UNTIMED = _measures(Timing())
 
 
 def native_run(run: Run) -> dict[str, Any]:
@@ -27,11 +30,13 @@ def native_batches(runs: QuerySet[Run]) -> Iterator[list[dict[str, Any]]]:
     zone = timezone.get_current_timezone()
     for batch in in_batches(rows):
         goals, turns, verdicts = goals_of(batch), defaultdict(list), defaultdict(list)
-        of_batch = Turn.objects.filter(run__in=[run.pk for run in batch])
-        for turn in of_batch.values_list(*_columns(Turn), named=True):
-            turns[turn.run_id].append(turn)
+        ids = [run.pk for run in batch]
         spanned = runs.filter(number__range=(batch[0].number, batch[-1].number))
-        for verdict in Verdict.objects.filter(run__in=spanned).values(*_columns(Verdict)):
+        # Quicker than a list of ids. The bounds keep PostgreSQL from scanning the whole table.
+        of_batch = Q(run__in=spanned, run__gte=min(ids), run__lte=max(ids))
+        for turn in Turn.objects.filter(of_batch).values_list(*_columns(Turn), named=True):
+            turns[turn.run_id].append(turn)
+        for verdict in Verdict.objects.filter(of_batch).values(*_columns(Verdict)):
             verdicts[verdict.pop("run_id")].append(_native_verdict(verdict, zone))
         yield [_as_native(r, turns[r.pk], verdicts.get(r.pk), goals[r.pk], zone) for r in batch]
 
@@ -49,9 +54,9 @@ def _as_native(
     run: Any, turns: list[Any], verdicts: list[Any] | None, goal: str, zone: tzinfo
 ) -> dict[str, Any]:
     failure = {"kind": run.failure_kind, "label": run.failure_label, "turn": run.failure_turn}
-    timings = [{key: getattr(turn, key) for key in _TIMINGS} for turn in turns]
+    timed = any(_measures(turn) != _UNTIMED for turn in turns)
     optional = {
-        "timings": any(value is not None for t in timings for value in t.values()) and timings,
+        "timings": timed and [dict(zip(_TIMINGS, _measures(t), strict=True)) for t in turns],
         "id": run.source_id,
         "case": run.case_name,
         "goal": goal,

@@ -115,8 +115,10 @@ def _insert(model: type[Model], rows: list[Row]) -> None:
     """The rows' keys name the columns. Any other column is left null."""
     if not rows:
         return
-    for field in model._meta.concrete_fields:
-        if isinstance(field, JSONField) and (name := field.attname) in rows[0]:
+    # A null costs more to bind than a value, and most columns are null throughout a batch.
+    columns = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    for name in columns:
+        if isinstance(model._meta.get_field(name), JSONField):
             for row in rows:
                 row[name] = to_json(row[name]).decode() if row[name] else None
-    insert_rows(model, [*rows[0]], [*map(itemgetter(*rows[0]), rows)])
+    insert_rows(model, columns, [*map(itemgetter(*columns), rows)])

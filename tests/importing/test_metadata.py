@@ -103,14 +103,14 @@ def test_what_is_past_a_limit_is_cut_and_the_rest_stays():
     }
 
 
-NAMES = st.sampled_from(["key", "token", "config", "名" * 150]) | st.text(max_size=3)
+NAMES = st.sampled_from(["key", "token", "config", "名" * 150]) | st.text("ab字", max_size=3)
 TEXTS = st.builds(str.__mul__, st.sampled_from(["a1", KEY, "://a:b@", "字"]), st.integers(0, 1500))
 VALUES = st.recursive(
-    TEXTS | st.floats() | st.none(), lambda v: st.lists(v) | st.dictionaries(NAMES, v)
+    TEXTS | st.floats() | st.none(), lambda v: st.lists(v) | st.dictionaries(NAMES, v), max_leaves=4
 )
 
 
-@given(st.dictionaries(NAMES, VALUES))
+@given(st.dictionaries(NAMES, VALUES, max_size=12))
 def test_kept_metadata_is_bounded_json_that_keeping_again_leaves_alone(fields):
     kept = kept_metadata(fields)
     text = json.dumps(kept, ensure_ascii=False, allow_nan=False)

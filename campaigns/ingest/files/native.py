@@ -45,7 +45,11 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
 
 
 def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
-    tidy = {key.strip().lower(): value for key, value in fields.items() if value not in (None, "")}
+    tidy = {
+        key.strip().lower(): value
+        for key, value in fields.items()
+        if value is not None and value != ""
+    }
     if not _READ.issuperset(tidy):
         read = _READ | {"verdicts"} if is_history(tidy.get("verdicts")) else _READ
         unread = {
