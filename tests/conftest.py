@@ -1,14 +1,18 @@
+import functools
 import io
 import itertools
 import json
 import os
+import shutil
 from contextlib import ExitStack
 
 import hypothesis
 import pytest
+from django.contrib.auth.models import Permission
+from django.contrib.contenttypes.models import ContentType
 from django.core.management import call_command
-from django.db import connection
-from django.test import Client
+from django.db import connection, transaction
+from django.test import Client, TransactionTestCase
 from django.utils import translation
 
 from config.db.dialects import is_postgres
@@ -20,7 +24,7 @@ from tests.support.live import echo
 from tests.support.loopback import Loopback
 from tests.support.model_server import ModelServer
 from tests.support.postgres import Postgres, new_database
-from tests.support.product import Product
+from tests.support.product import Product, prepared_product
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -32,6 +36,14 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 
+# Slow, and about scripts in the browser or the confinement of a program, so CI runs them once.
+ALIKE_ON_EITHER_DATABASE = (
+    "tests/browser/test_forms.py",
+    "tests/browser/test_import_preview.py",
+    "tests/browser/test_markup.py",
+    "tests/workspace/test_confinement.py",
+)
+
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the fault tests at full length")
@@ -41,7 +53,8 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(items):
     for item in items:
         used = set(item.fixturenames)
-        if used & {"database", "product"} and "postgres" not in used:
+        is_alike = item.nodeid.startswith(ALIKE_ON_EITHER_DATABASE)
+        if used & {"database", "product"} and "postgres" not in used and not is_alike:
             item.add_marker("either_database")
 
 
@@ -65,6 +78,22 @@ def django_db_setup(django_db_setup, django_db_blocker):
         others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
         with django_db_blocker.unblock(), connection.cursor() as cursor:
             cursor.execute(f"SELECT pg_terminate_backend(pid) FROM {others}")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_flush():
+    """Django's own truncates each table and makes every permission again, after each test."""
+
+    def flush(test_case):
+        kept = {ContentType._meta.db_table, Permission._meta.db_table}
+        tables = set(connection.introspection.django_table_names(only_existing=True)) - kept
+        with transaction.atomic(), connection.cursor() as cursor:
+            for table in tables:
+                cursor.execute(f"DELETE FROM {connection.ops.quote_name(table)}")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TransactionTestCase, "_fixture_teardown", flush)
+        yield
 
 
 @pytest.fixture
@@ -135,16 +164,33 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def prepared(tmp_path_factory):
+    """Gives one on SQLite for an empty string, or else on the server with that URL."""
+    with ExitStack() as stack:
+        yield functools.cache(
+            lambda url: stack.enter_context(prepared_product(tmp_path_factory.mktemp("home"), url))
+        )
+
+
 @pytest.fixture
-def new_product(tmp_path):
-    """Makes installations on the database that the suite runs on, or on the one given."""
+def new_product(tmp_path, prepared):
+    """Makes installations on the database that the suite runs on, or on the one given.
+
+    With `first_start`, or on a PostgreSQL database that is given, nothing is set up beforehand.
+    """
     numbers = itertools.count(1)
     with ExitStack() as stack:
 
-        def make(database_url=None):
-            if database_url is None and (server_url := os.environ.get("TEST_DATABASE_URL")):
-                database_url = stack.enter_context(new_database(server_url))
+        def make(database_url=None, *, first_start=False):
             home = tmp_path / f"home{next(numbers)}"
+            if database_url is None and (server_url := os.environ.get("TEST_DATABASE_URL")):
+                original = "" if first_start else prepared(server_url).database_url
+                database_url = stack.enter_context(new_database(server_url, copy_of=original))
+            if not (database_url or first_start):
+                shutil.copytree(
+                    prepared("").home, home, ignore=shutil.ignore_patterns("secret_key")
+                )
             return stack.enter_context(Product(home, database_url or ""))
 
         yield make

@@ -259,7 +259,11 @@ async def _chunks(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
 
 
 async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[tuple[str, str]]:
-    """Server-sent events, each as its name and its data."""
+    """Server-sent events, each as its name and its data.
+
+    A library would follow the standard, and drop the two kinds of error line below, so that a
+    failed reply could pass. It would also drop a last event that no blank line follows.
+    """
     name, data = "", list[str]()
     async for line in _lines(response):
         field, _colon, value = line.partition(":")

@@ -15,7 +15,7 @@ from django.db.models import F
 from analysis.control import ANALYSIS, start_analysis
 from campaigns.execution import control
 from campaigns.execution.activity import Activity
-from campaigns.execution.campaign_job import Shift
+from campaigns.execution.campaign_job import Stint
 from campaigns.execution.removal import REMOVAL, delete_campaign
 from campaigns.models import Campaign, Playback, Upload
 from campaigns.reporting.exports.formats import EXPORTS
@@ -147,14 +147,14 @@ def test_a_pause_is_no_lag_and_times_name_their_zone(engineer, target, settings)
 
 @pytest.mark.parametrize("step", ["__init__", "_play", "_hand_over"])
 def test_deleting_a_running_campaign_logs_no_error(engineer, target, caplog, monkeypatch, step):
-    campaign, original = started(definition(target)), getattr(Shift, step)
+    campaign, original = started(definition(target)), getattr(Stint, step)
 
     def after_deletion(*arguments):
         delete_campaign(campaign)
         REMOVAL.run_to_end(campaign.pk)
         return original(*arguments)
 
-    monkeypatch.setattr(Shift, step, after_deletion)
+    monkeypatch.setattr(Stint, step, after_deletion)
     control.PLAY.run_to_end(campaign.pk)
     assert [record for record in caplog.records if record.levelno > logging.INFO] == []
     assert not Campaign.with_hidden.exists()

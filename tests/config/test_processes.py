@@ -22,9 +22,14 @@ def ready(product, server, tmp_path):
     return product
 
 
-def test_commands_set_up_a_private_folder_even_when_started_together(product):
+@pytest.mark.either_database
+def test_commands_set_up_a_private_folder_even_when_started_together(new_product):
+    product = new_product(first_start=True)
     started = [product.start("create_token") for _ in range(3)]
-    assert [len(process.communicate()[0].split()) for process in started] == [1, 1, 1]
+    tokens = [process.communicate()[0].split() for process in started]
+    product.serve()
+    for (product.token,) in tokens:
+        assert product.api("/campaigns") == []
     for name in ("secret_key", "yanpan.sqlite3"):
         assert stat.S_IMODE((product.home / name).stat().st_mode) == 0o600
 

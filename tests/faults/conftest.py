@@ -4,6 +4,7 @@ import pytest
 
 from tests.faults.work import Work
 from tests.support.postgres import new_database
+from tests.support.product import prepared_product
 
 
 @pytest.fixture
@@ -21,10 +22,16 @@ def work(product, target, server):
     return Work(product, target, server)
 
 
+@pytest.fixture(scope="session")
+def prepared_database(postgres, tmp_path_factory):
+    with prepared_product(tmp_path_factory.mktemp("prepared"), postgres.url) as product:
+        yield product.database_url
+
+
 @pytest.fixture
-def machines(new_product, postgres):
+def machines(new_product, postgres, prepared_database):
     """Makes installations that share a database and the secret key, and nothing else."""
-    with new_database(postgres.url) as url:
+    with new_database(postgres.url, copy_of=prepared_database) as url:
 
         def make():
             machine = new_product(url)

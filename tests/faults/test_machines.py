@@ -16,6 +16,7 @@ from tests.faults.work import Work
 from tests.support import agent
 from tests.support.loopback import wait_until
 from tests.support.model_server import completion, is_stage_one
+from tests.support.postgres import new_database
 
 
 @pytest.fixture
@@ -28,10 +29,11 @@ def work(first, target, server):
     return Work(first, target, server)
 
 
-def test_machines_that_start_together_set_the_database_up_once(machines):
-    started = [machines().start("create_token") for _ in range(3)]
-    assert [len(process.communicate()[0].split()) for process in started] == [1, 1, 1]
-    assert machines().count("auth_user") == 1
+def test_machines_that_start_together_set_the_database_up_once(new_product, postgres):
+    with new_database(postgres.url) as url:
+        started = [new_product(url).start("create_token") for _ in range(3)]
+        assert [len(process.communicate()[0].split()) for process in started] == [1, 1, 1]
+        assert new_product(url).count("auth_user") == 1
 
 
 def test_a_machine_with_another_secret_key_is_refused(machines, first, target, server, tmp_path):

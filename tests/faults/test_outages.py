@@ -61,7 +61,7 @@ def test_postgresql_restarts_in_mid_campaign(
 def test_the_disk_fills_in_mid_campaign(new_product, target, server, long):
     if subprocess.run([*IN_OWN_MOUNTS, "true"], check=False).returncode:
         pytest.skip("this user may not mount a small disk")
-    product = new_product("")
+    product = new_product("", first_start=True)
     work = Work(product, target, server)
     product.home.mkdir()
     # A disk that only the server sees. We reach it through its process.

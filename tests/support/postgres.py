@@ -66,14 +66,14 @@ class Postgres:
 
 
 @contextmanager
-def new_database(server_url):
+def new_database(server_url, copy_of=""):
     name = f"test_{uuid.uuid4().hex}"
 
     def run(sql):
         with psycopg.connect(server_url, autocommit=True) as server:
             server.execute(sql)
 
-    run(f"CREATE DATABASE {name}")
+    run(f"CREATE DATABASE {name} TEMPLATE {urlsplit(copy_of).path[1:] or 'template1'}")
     try:
         yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
     finally:

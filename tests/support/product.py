@@ -8,12 +8,16 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+import uuid
+from contextlib import closing, contextmanager, nullcontext
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 
 import httpx2
 import psycopg
+
+from tests.support.postgres import new_database
 
 MANAGE = Path(__file__).resolve().parents[2] / "manage.py"
 
@@ -69,7 +73,14 @@ class Product:
 
     @cached_property
     def token(self):
-        return self.run("create_token").stdout.strip()
+        """The first administrator's. Stored from here, which saves starting a command."""
+        token = f"yp_{uuid.uuid4().hex}"
+        self.sql(
+            f"""INSERT INTO config_apitoken (user_id, name, digest, prefix, created_at)
+            SELECT min(id), '', '{sha256(token.encode()).hexdigest()}', '{token[:8]}',
+            CURRENT_TIMESTAMP FROM auth_user RETURNING id"""
+        )
+        return token
 
     def call(self, method, path, **options):
         headers = {"Authorization": f"Bearer {self.token}"}
@@ -95,7 +106,7 @@ class Product:
             database = psycopg.connect(self.database_url)
         else:
             database = sqlite3.connect(self.home / "yanpan.sqlite3", timeout=30)
-        with closing(database):
+        with closing(database), database:
             return database.execute(query).fetchall()
 
     def count(self, rows):
@@ -113,3 +124,12 @@ class Product:
                 pipe.close()
         if self.log.exists():
             sys.stderr.write(self.log.read_text()[-5000:])
+
+
+@contextmanager
+def prepared_product(home, server_url):
+    """An installation after its first start. Copying it is far quicker than migrating another."""
+    database = new_database(server_url) if server_url else nullcontext("")
+    with database as url, Product(home, url) as product:
+        assert product.json("list_campaigns") == []
+        yield product

@@ -1,4 +1,7 @@
-"""Exact distributions of counts, and the p-values that come from them."""
+"""Exact distributions of counts, and the p-values that come from them.
+
+scipy has the hypergeometric one, but is far slower at it, and takes most of a second to load.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
