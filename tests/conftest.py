@@ -36,12 +36,11 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 
-# Slow, and about scripts in the browser or the confinement of a program, so CI runs them once.
+# Slow, and about scripts in the browser, so CI runs them once.
 ALIKE_ON_EITHER_DATABASE = (
     "tests/browser/test_forms.py",
     "tests/browser/test_import_preview.py",
     "tests/browser/test_markup.py",
-    "tests/workspace/test_confinement.py",
 )
 
 

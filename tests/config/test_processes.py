@@ -48,7 +48,9 @@ def test_errors_are_one_line_with_the_right_exit_code(product):
     assert product.run("list_campaigns").stderr.startswith("Unknown time zone")
 
 
-def test_the_demo_is_added_once_and_leaves_the_default_alone(product):
+@pytest.mark.either_database
+def test_the_demo_is_added_once_and_leaves_the_default_alone(new_product):
+    product = new_product(first_start=True)
     for _ in range(2):
         process = product.serve("--demo")
         assert len(product.api("/campaigns")) == 1
