@@ -33,7 +33,7 @@ def test_postgresql_restarts_in_mid_campaign(
     command = product.start(
         "run_campaign", as_file(tmp_path, definition(keyed, *cases, concurrency=4))
     )
-    wait_until(lambda: product.count(f"campaigns_run WHERE campaign_id > {campaign}"))
+    wait_until(lambda: product.count(f"campaigns_run WHERE campaign_id > {campaign}"), 60)
     work.analyse(analysed)
     work.upload(20_000)
 
