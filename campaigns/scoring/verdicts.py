@@ -35,7 +35,9 @@ def append_verdicts(campaign: Campaign, verdicts: Mapping[int, VerdictRecord]) -
         critical = critical_outcome(
             run.critical, after["status"], after["checks"], overruled=after["overruled"]
         )
-        Run.objects.filter(pk=run.pk).update(**after, critical=critical, pattern_id=None)
+        Run.objects.filter(pk=run.pk).update(
+            **after, critical=critical, pattern_id=None, further_pattern_ids=None
+        )
         if verdict.kind == VerdictKind.JUDGE:
             judged_anew.append(_decided(after) != _decided(before))
         else:  # It can be taken back, which makes an analysis current again.

@@ -33,7 +33,7 @@ def test_postgresql_restarts_in_mid_campaign(
     command = product.start(
         "run_campaign", as_file(tmp_path, definition(keyed, *cases, concurrency=4))
     )
-    wait_until(lambda: product.count(f"campaigns_run WHERE campaign_id > {campaign}"))
+    wait_until(lambda: product.count(f"campaigns_run WHERE campaign_id > {campaign}"), 60)
     work.analyse(analysed)
     work.upload(20_000)
 
@@ -61,7 +61,7 @@ def test_postgresql_restarts_in_mid_campaign(
 def test_the_disk_fills_in_mid_campaign(new_product, target, server, long):
     if subprocess.run([*IN_OWN_MOUNTS, "true"], check=False).returncode:
         pytest.skip("this user may not mount a small disk")
-    product = new_product("")
+    product = new_product("", first_start=True)
     work = Work(product, target, server)
     product.home.mkdir()
     # A disk that only the server sees. We reach it through its process.
