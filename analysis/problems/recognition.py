@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import islice
 
 from analysis.problems.evidence import Evidence, Failure, Played, look
-from campaigns.reporting.patterns.groups import find_patterns, is_mixed
+from campaigns.reporting.patterns.failures import is_mixed
 from campaigns.runs.case_identity import CaseKey
 from config.lib.language import in_analysis_language
 
@@ -58,6 +58,8 @@ class Recognition:
         own = [run for run in self._played.failures.values() if all(look(run))]
         if not (known and own):
             return {}
+        from campaigns.reporting.patterns.groups import find_patterns  # It loads numpy.
+
         runs = (
             run._replace(number=number, critical=None, kind="")
             for number, run in enumerate([*known.values(), *own])

@@ -10,7 +10,7 @@ from analysis.models import Checkup, Occurrence
 from analysis.problems.listing import dismissed_checkups
 from campaigns.models import Campaign, Run
 from campaigns.models.run import goals_of
-from campaigns.reporting.patterns.groups import is_mixed
+from campaigns.reporting.patterns.failures import is_mixed
 from campaigns.reporting.ranking import worst_first
 from campaigns.reporting.report import whole_report
 from campaigns.reporting.report_cache import stored_report

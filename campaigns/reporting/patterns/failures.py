@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from campaigns.models import Run
-from campaigns.vocabulary import FAILURES, Critical, RunStatus
+from campaigns.vocabulary import FAILURES, Critical, FailureKind, RunStatus
 
 _FIELDS = (
     *("pk", "number", "scenario_id", "case_name", "status", "reason"),
@@ -80,3 +80,12 @@ def _by_check(
             check=check["name"],
             position=position,
         )
+
+
+def rare_label() -> str:
+    return _("Other reasons, each of them rare")
+
+
+def is_mixed(kind: str, label: str) -> bool:
+    """Whether the runs of such a pattern may have nothing in common."""
+    return kind == FailureKind.UNEXPLAINED or label == rare_label()

@@ -12,7 +12,7 @@ from operator import attrgetter
 from django.utils.translation import gettext as _
 
 from campaigns.reporting.patterns import clauses, similarity
-from campaigns.reporting.patterns.failures import FailedRun
+from campaigns.reporting.patterns.failures import FailedRun, rare_label
 from campaigns.vocabulary import Critical, FailureKind, RunStatus
 from config.lib.text import middle_cut, one_line
 
@@ -41,11 +41,6 @@ class Pattern:
         """From the content, so that a pattern keeps its id when the report is built again."""
         content = f"{'critical ' * self.harmful}{self.kind}:{self.label}"
         return "p" + hashlib.sha256(content.encode()).hexdigest()[:10]
-
-
-def is_mixed(kind: str, label: str) -> bool:
-    """Whether the runs of such a pattern may have nothing in common."""
-    return kind == FailureKind.UNEXPLAINED or label == _rare_label()
 
 
 def find_patterns(failures: Iterable[FailedRun]) -> list[Pattern]:
@@ -108,7 +103,7 @@ def _by_wording(kind: str, runs: list[FailedRun]) -> Iterator[Pattern]:
     )
     yield from map(pattern, groups)
     if strays := sorted(set(range(len(texts))).difference(*groups)):
-        yield pattern(strays, _rare_label())
+        yield pattern(strays, rare_label())
 
 
 def _most_typical(
@@ -146,15 +141,11 @@ def _label(core: clauses.Clauses, runs: list[FailedRun]) -> str:
     return clauses.NUMBER.sub(lambda found: found[0] if found[0] in steady else "…", texts[0])
 
 
-def _rare_label() -> str:
-    return _("Other reasons, each of them rare")
-
-
 def _ranked(found: list[Pattern], harmful: bool) -> list[Pattern]:
     found.sort(key=lambda pattern: -len(pattern.runs))
     merged: dict[tuple[str, str], Pattern] = {}
     for rank, pattern in enumerate(found):
-        label = middle_cut(pattern.label, LABEL_LENGTH) if rank < MAX_PATTERNS else _rare_label()
+        label = middle_cut(pattern.label, LABEL_LENGTH) if rank < MAX_PATTERNS else rare_label()
         kept = merged.setdefault((pattern.kind, label), Pattern(pattern.kind, label, [], harmful))
         kept.runs += pattern.runs
     for pattern in merged.values():
