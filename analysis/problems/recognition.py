@@ -32,7 +32,7 @@ class Recognition:
         return {failure for key in own.union(*groups) for failure in self._by_look.get(key, ())}
 
     def occurrences(self, problem_id: int, *, check_name: str = "") -> set[Failure]:
-        """Also where an affected case fails the check that saw it, or the one called `check_name`."""
+        """Also where an affected case fails the check that saw it, or `check_name`."""
         played, found = self._played, self.alike(problem_id, typical_only=True)
         if not played.failures:
             return found
