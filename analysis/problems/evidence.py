@@ -124,11 +124,23 @@ class Evidence:
                 # What code merely recognised is no ground for recognising more.
                 if checkup.is_reported and (is_typical or look(run) not in evidence.symptoms):
                     evidence.symptoms[look(run)] = Symptom(run, is_typical)
-        evidence.cases = list(cases.values())
+        evidence.cases = _without_former_names(list(cases.values()))
         return evidence
 
     def cases_in(self, later: Played) -> list[tuple[Affected, CaseKey | None]]:
         return [(case, later.cases_from(case.source).get(case.key)) for case in self.cases]
+
+
+def _without_former_names(cases: list[Affected]) -> list[Affected]:
+    """A renamed case counts once. They come with the latest campaign's first."""
+    kept: dict[Played, set[CaseKey]] = defaultdict(set)
+    for case in cases:
+        later = (played for played in kept if played is not case.source)
+        if not any(
+            played.cases_from(case.source).get(case.key) in kept[played] for played in later
+        ):
+            kept[case.source].add(case.key)
+    return [case for case in cases if case.key in kept[case.source]]
 
 
 def look(run: FailedRun) -> tuple[str, str]:

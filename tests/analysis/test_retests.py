@@ -93,6 +93,12 @@ def test_a_retest_plays_every_affected_case(found, retest, target):
     )
 
 
+def test_a_renamed_case_is_retested_once(found, retest, target):
+    campaign, problem_id = found("a")
+    played(definition(target, case("改了名", *CHECKS, say="a")))
+    assert retest(campaign, problem_id)["retest"]["runs"] == 5
+
+
 def test_a_rare_fault_needs_more_runs(found, retest, target, command):
     campaign, problem_id = found("a", [BAD, *[GOOD] * 4], repeats=5)
     answers(target)
