@@ -36,27 +36,11 @@ def model_label(snapshot: dict[str, Any]) -> str:
 
 
 def progress_text(analysis: CampaignAnalysis) -> str:
-    counts = {"done": analysis.scenarios_done, "total": analysis.scenarios_total}
-    if (
-        analysis.scenarios_done < analysis.scenarios_total
-        or analysis.status != AnalysisStatus.GENERATING
-    ):
-        return (
-            ngettext(
-                "%(done)d of %(total)d scenario",
-                "%(done)d of %(total)d scenarios",
-                analysis.scenarios_total,
-            )
-            % counts
-        )
-    return (
-        ngettext(
-            "%(done)d of %(total)d scenario, writing the verdict",
-            "%(done)d of %(total)d scenarios, writing the verdict",
-            analysis.scenarios_total,
-        )
-        % counts
-    )
+    done, total = analysis.scenarios_done, analysis.scenarios_total
+    text = ngettext("%(done)d of %(total)d scenario", "%(done)d of %(total)d scenarios", total)
+    if done >= total and analysis.status == AnalysisStatus.GENERATING:
+        text += _(", writing the verdict")
+    return text % {"done": done, "total": total}
 
 
 class Current:

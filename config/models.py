@@ -68,9 +68,6 @@ class SecretMark(models.Model):
 
     digest = models.CharField(max_length=64)
 
-    def __str__(self) -> str:
-        return "secret mark"
-
 
 class SignInAttempt(models.Model):
     """In the database, so that every server counts the same guesses."""
@@ -79,9 +76,6 @@ class SignInAttempt(models.Model):
     who = models.CharField(max_length=64, db_index=True)
     at = models.DateTimeField(auto_now_add=True, db_index=True)
 
-    def __str__(self) -> str:
-        return f"attempt {self.pk}"
-
 
 class KeptSecret(models.Model):
     """A secret that waits, encrypted, between one request and the next. Its ticket fetches it."""
@@ -89,6 +83,3 @@ class KeptSecret(models.Model):
     ticket = models.CharField(max_length=64, unique=True)
     sealed = models.TextField()
     at = models.DateTimeField(auto_now_add=True, db_index=True)
-
-    def __str__(self) -> str:
-        return f"kept secret {self.pk}"

@@ -45,9 +45,6 @@ class CampaignAnalysis(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)
 
-    def __str__(self) -> str:
-        return f"analysis {self.pk}"
-
     @property
     def is_out_of_date(self) -> bool:
         return self.result_at is not None and self.result_revision != self.campaign.edition
@@ -60,6 +57,3 @@ class PaidAnswer(models.Model):
     # Of the model and the prompt.
     fingerprint = models.CharField(max_length=64)
     draft = models.JSONField()
-
-    def __str__(self) -> str:
-        return self.fingerprint

@@ -25,7 +25,7 @@ class Problem(models.Model):
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="problems")
     # The id that users see.
     key = models.CharField(max_length=16)
-    # These three follow the latest analysis, until a person gives the title.
+    # It follows a regeneration, until a second campaign's analysis or a person has named it.
     title = models.TextField()
     description = models.TextField(blank=True)
     severity = models.CharField(max_length=10)
@@ -69,9 +69,6 @@ class Checkup(models.Model):
         ordering = ["campaign_id"]
         constraints = [models.UniqueConstraint(fields=["problem", "campaign"], name="one_checkup")]
 
-    def __str__(self) -> str:
-        return f"checkup {self.pk}"
-
     @property
     def shows_problem(self) -> bool:
         """Some problems, such as slow replies, are reported without any failed run."""
@@ -101,18 +98,12 @@ class Occurrence(models.Model):
             models.UniqueConstraint(fields=["checkup", "run", "position"], name="one_occurrence")
         ]
 
-    def __str__(self) -> str:
-        return f"occurrence {self.pk}"
-
 
 class Retest(models.Model):
     campaign = models.OneToOneField(Campaign, models.CASCADE, primary_key=True, related_name="+")
     problem = models.ForeignKey(Problem, models.CASCADE, related_name="retests")
     # The judge's check that was added to look for the problem, where no other could see it.
     check_name = models.TextField(blank=True)
-
-    def __str__(self) -> str:
-        return f"retest {self.pk}"
 
 
 class ProblemEvent(models.Model):
@@ -133,9 +124,6 @@ class ProblemEvent(models.Model):
     by = models.CharField(max_length=150, blank=True)
     at = models.DateTimeField(auto_now_add=True)
 
-    def __str__(self) -> str:
-        return self.kind
-
 
 class Tracking(models.Model):
     """Says that a campaign's checkups are up to date. Deleting it has them worked out again."""
@@ -145,6 +133,3 @@ class Tracking(models.Model):
     revision = models.PositiveIntegerField(null=True)
     # The runs of the problems that its analysis names, apart from the dismissed ones.
     covered = models.PositiveIntegerField(default=0)
-
-    def __str__(self) -> str:
-        return f"tracking {self.campaign_id}"

@@ -9,7 +9,7 @@ from analysis.problems import edits
 from analysis.problems.listing import problem_with, standing_of, standings
 from analysis.problems.reviews import review_problem
 from analysis.schema import ProblemEntry
-from campaigns.models import Agent
+from campaigns.api import agent_or_404
 from config.lib.errors import Refusal
 from config.lib.http import json_response
 from config.lib.text import as_id, storable
@@ -35,16 +35,9 @@ def user_name(request: HttpRequest) -> str:
     return request.auth.get_username()  # type: ignore[attr-defined]
 
 
-def _agent_or_404(agent: str) -> Agent:
-    try:
-        return Agent.objects.named(storable(agent))
-    except Refusal:
-        raise Http404 from None
-
-
 def _problem_or_404(agent: str, problem_id: str) -> Problem:
     try:
-        return problem_with(_agent_or_404(agent).pk, storable(problem_id))
+        return problem_with(agent_or_404(storable(agent)).pk, storable(problem_id))
     except Refusal:
         raise Http404 from None
 
@@ -55,7 +48,9 @@ def _entry(problem: Problem) -> HttpResponse:
 
 @router.get("/{agent}/problems", response=list[ProblemEntry], summary="List an agent's problems")
 def list_problems(request: HttpRequest, agent: str) -> HttpResponse:
-    return json_response([found.as_entry() for found in standings(_agent_or_404(agent).pk)])
+    return json_response(
+        [found.as_entry() for found in standings(agent_or_404(storable(agent)).pk)]
+    )
 
 
 @router.get(ONE, response=ProblemEntry, summary="Get a problem with its history")

@@ -116,7 +116,9 @@ def attach(campaign: Campaign, claims: list[Claim]) -> list[Checkup]:
         problem = problem.merged_into or problem
         if problem.pk not in checkups:
             problem.description, problem.severity = claim.description, claim.severity
-            problem.title = problem.title if problem.is_renamed else claim.title
+            others = Checkup.objects.filter(problem=problem.pk or 0, is_reported=True)
+            if not (problem.is_renamed or others.exclude(campaign=campaign).exists()):
+                problem.title = claim.title
             problem.save()
             checkups[problem.pk] = Checkup.objects.update_or_create(
                 problem=problem, campaign=campaign, defaults={"is_reported": True}

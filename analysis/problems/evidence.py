@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from analysis.models import Checkup, Occurrence
-from campaigns.models import Campaign, Run
+from campaigns.models import Campaign, Case, Run
 from campaigns.reporting.patterns.failures import FailedRun, failed_runs
 from campaigns.runs.case_identity import CaseKey, Cases, counterparts
-from campaigns.vocabulary import RunStatus
+from campaigns.specs.scenario import CaseSpec
+from campaigns.vocabulary import FAILURES, RunStatus
 from config.lib.language import in_analysis_language
 
 # A run's id, and which of its failures is meant.
@@ -30,12 +31,42 @@ class Played(Cases):
             return {(run.id, run.position): run for run in failed_runs(self.campaign.runs.all())}
 
     @cached_property
+    def variants(self) -> dict[str, dict[CaseKey, Counter[str]]]:
+        """For each variant, its cases' runs by status."""
+        found: dict[str, dict[CaseKey, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+        rows = self.campaign.runs.values_list("pk", "scenario_id", "case_name", "variant", "status")
+        for pk, scenario, name, variant, status in rows.iterator(5000):
+            found[variant][self.key_of(pk, scenario, name)][status] += 1
+        return found
+
+    @cached_property
     def statuses(self) -> dict[CaseKey, Counter[str]]:
         found: dict[CaseKey, Counter[str]] = defaultdict(Counter)
-        rows = self.campaign.runs.values_list("pk", "scenario_id", "case_name", "status")
-        for pk, scenario, name, status in rows.iterator(5000):
-            found[self.key_of(pk, scenario, name)][status] += 1
+        for cases in self.variants.values():
+            for key, statuses in cases.items():
+                found[key].update(statuses)
         return dict(found)
+
+    @cached_property
+    def variant_of(self) -> dict[int, str]:
+        """Of each failed run."""
+        return dict(self.campaign.runs.filter(status__in=FAILURES).values_list("pk", "variant"))
+
+    @cached_property
+    def _specs(self) -> dict[CaseKey, Any]:
+        rows = Case.objects.filter(scenario__campaign=self.campaign)
+        return {
+            CaseKey(pk, name): spec
+            for pk, name, spec in rows.values_list("scenario_id", "name", "spec")
+        }
+
+    def rules(self, key: CaseKey) -> list[tuple[str, str]]:
+        """Each check of a defined case: its name in runs, and what it demands."""
+        from campaigns.scoring.checks import describe  # It loads the checks' libraries.
+
+        checks = [check for _turn, check in CaseSpec.parse(self._specs[key]).placed_checks()]
+        with in_analysis_language():
+            return [(describe(c), c.model_dump_json(exclude={"name", "critical"})) for c in checks]
 
     def case_of(self, run: FailedRun) -> CaseKey:
         return self.key_of(run.id, run.scenario_id, run.case)
@@ -64,10 +95,16 @@ class Affected:
     def shown(self) -> int:
         return len({run.id for run in self.failures})
 
+    @cached_property
+    def variants(self) -> set[str]:
+        return {self.source.variant_of[run.id] for run in self.failures}
+
     @property
     def played(self) -> int:
         """Its runs that could have shown the problem."""
-        statuses = self.source.statuses[self.key]
+        statuses = sum(
+            (self.source.variants[name][self.key] for name in self.variants), Counter[str]()
+        )
         could = statuses[RunStatus.PASSED] + statuses[RunStatus.FAILED]
         if any(run.status == RunStatus.ERRORED for run in self.failures):
             could = statuses.total() - statuses[RunStatus.CANCELLED]
@@ -77,6 +114,14 @@ class Affected:
     def checks(self) -> set[str | None]:
         """Those that saw it, as in FailedRun. An error needs none: any answer disproves it."""
         return {run.check for run in self.failures if run.status != RunStatus.ERRORED}
+
+    def checks_in(self, later: Played, key: CaseKey) -> set[str | None]:
+        """Those checks under the later case's names. None stands for one that it has lost."""
+        if not (self.source.defined and later.defined):
+            return self.checks
+        rules, names = self.source.rules(self.key), {rule: name for name, rule in later.rules(key)}
+        undefined = self.checks.difference(name for name, _rule in rules)
+        return undefined | {names.get(rule) for name, rule in rules if name in self.checks}
 
     @cached_property
     def failed_checks(self) -> set[str | None]:
@@ -102,6 +147,7 @@ class Symptom(NamedTuple):
 
 @dataclass
 class Evidence:
+    is_dismissed: bool = False
     cases: list[Affected] = field(default_factory=list)
     # By label, or where there is none, by status and reason.
     symptoms: dict[tuple[str, str], Symptom] = field(default_factory=dict)
@@ -110,6 +156,7 @@ class Evidence:
     def of(cls, checkups: Iterable[Checkup], campaigns: Campaigns) -> "Evidence":
         evidence, cases = cls(), dict[tuple[str, str | int], Affected]()
         for checkup in sorted(checkups, key=lambda checkup: -checkup.campaign_id):
+            evidence.is_dismissed = checkup.problem.is_dismissed
             rows = Occurrence.objects.filter(checkup=checkup, is_removed=False).order_by("run_id")
             for run_id, position, is_typical in rows.values_list(
                 "run_id", "position", "is_typical"
@@ -128,7 +175,14 @@ class Evidence:
         return evidence
 
     def cases_in(self, later: Played) -> list[tuple[Affected, CaseKey | None]]:
-        return [(case, later.cases_from(case.source).get(case.key)) for case in self.cases]
+        """With None for a case that was not played, or that now asks something else."""
+
+        def counterpart(case: Affected) -> CaseKey | None:
+            key = later.cases_from(case.source).get(case.key)
+            was, now = case.source.defined.get(case.key), later.defined.get(key) if key else None
+            return None if was and now and was.said != now.said else key
+
+        return [(case, counterpart(case)) for case in self.cases]
 
 
 def _without_former_names(cases: list[Affected]) -> list[Affected]:

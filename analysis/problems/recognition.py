@@ -1,5 +1,6 @@
 """Which of a campaign's failures are a known problem, by how they look and where they are."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import islice
@@ -22,14 +23,26 @@ class Recognition:
         self._by_look: dict[Look, list[Failure]] = defaultdict(list)
         for failure, run in played.failures.items():
             self._by_look[look(run)].append(failure)
+        self._by_clause: dict[Look, set[Look]] = defaultdict(set)
+        for key in filter(all, self._by_look):
+            for clause in _clauses(key[1]):
+                self._by_clause[key[0], clause].add(key)
         self._alike = self._grouped_wordings()
 
     def alike(self, problem_id: int, *, typical_only: bool = False) -> set[Failure]:
         """The failures with one of its symptoms, in any case."""
         symptoms = self._known[problem_id].symptoms.items()
         own = {key for key, symptom in symptoms if symptom.is_typical or not typical_only}
-        groups = {self._alike[key] for key in own if key in self._alike}
-        return {failure for key in own.union(*groups) for failure in self._by_look.get(key, ())}
+        found = own.union(*{self._alike[key] for key in own if key in self._alike})
+        # A reason may name several faults. That shows each, and is no ground to dismiss the rest.
+        wider = {key for known in filter(all, own) for key in self._naming(known)} - own
+        found = found - wider if self._known[problem_id].is_dismissed else found | wider
+        return {failure for key in found for failure in self._by_look.get(key, ())}
+
+    def _naming(self, known: Look) -> set[Look]:
+        """The reasons here that have all of its clauses."""
+        found = [self._by_clause.get((known[0], clause), set()) for clause in _clauses(known[1])]
+        return set.intersection(*found) if found else set()
 
     def occurrences(self, problem_id: int, *, check_name: str = "") -> set[Failure]:
         """Also where an affected case fails the check that saw it, or `check_name`."""
@@ -37,13 +50,19 @@ class Recognition:
         if not played.failures:
             return found
         alike = self.alike(problem_id)
-        checks: dict[CaseKey | None, set[str | None]] = defaultdict(set)
-        for case, key in self._known[problem_id].cases_in(played):
-            checks[key] |= case.checks
+        checks: dict[CaseKey, set[str | None]] = defaultdict(set)
+        for case, key in (evidence := self._known[problem_id]).cases_in(played):
+            if key:
+                checks[key] |= case.checks_in(played, key)
         for failure, run in played.failures.items():
             if (seen_by := checks.get(played.case_of(run))) is None:
                 continue
-            if failure in alike or (run.check and run.check in (check_name, *seen_by)):
+            # Another tool's check may be a judge of everything, and so may a dismissed rubric.
+            is_telling = run.label or (played.defined and not evidence.is_dismissed)
+            is_same_check = run.check and (
+                run.check == check_name or (is_telling and run.check in seen_by)
+            )
+            if failure in alike or is_same_check:
                 found.add(failure)
         return found
 
@@ -68,3 +87,9 @@ class Recognition:
             patterns = [p for p in find_patterns(runs) if not is_mixed(p.kind, p.label)]
         groups = (frozenset(map(look, pattern.runs)) for pattern in patterns)
         return {key: group for group in groups for key in group}
+
+
+def _clauses(reason: str) -> set[str]:
+    return {
+        clause for part in re.split(r"[；;。，,\n]|\.(?!\d)", reason) if (clause := part.strip())
+    }

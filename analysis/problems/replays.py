@@ -16,19 +16,24 @@ def outcome_in(
 ) -> tuple[Outcome, Counts]:
     """`shown` holds run ids. `check_name` is None unless the campaign is this problem's retest."""
     replays: list[Replay] = []
-    waiting: dict[CaseKey, tuple[Affected, Replay]] = {}
+    waiting: dict[CaseKey, tuple[Affected, set[str | None], Replay]] = {}
     for case, key in evidence.cases_in(later):
         if key not in waiting:  # It may have had the problem under an earlier name too.
             replays.append(Replay(case.shown, case.played))
-            waiting |= {key: (case, replays[-1])} if key else {}
+            waiting |= {key: (case, case.checks_in(later, key), replays[-1])} if key else {}
     runs = later.campaign.runs.exclude(status=RunStatus.CANCELLED)
     if all(isinstance(key.name, str) for key in waiting) and len(waiting) < 500:
         runs = runs.filter(case_name__in={key.name for key in waiting})
-    columns = ("pk", "scenario_id", "case_name", "status", "checks", "overruled")
-    for pk, scenario, name, *result in runs.values_list(*columns).iterator(5000):
+    columns = ("pk", "scenario_id", "case_name", "variant", "status", "checks", "overruled")
+    for pk, scenario, name, variant, *result in runs.values_list(*columns).iterator(5000):
         if found := waiting.get(later.key_of(pk, scenario, name)):
-            case, replay = found
-            sign = Sign.SHOWN if pk in shown else _sign(case, later, check_name or "", *result)
+            case, checks, replay = found
+            # A variant that never had the problem proves nothing for one that had.
+            if variant not in case.variants and variant in case.source.variants:
+                continue
+            sign = (
+                Sign.SHOWN if pk in shown else _sign(case, checks, later, check_name or "", *result)
+            )
             replay.signs[sign] += 1
     return judged(
         replays,
@@ -40,6 +45,7 @@ def outcome_in(
 
 def _sign(
     case: Affected,
+    seen_by: set[str | None],
     later: Played,
     added_check: str,
     status: str,
@@ -50,22 +56,22 @@ def _sign(
     as_a_whole = by_status.get(RunStatus(status), Sign.UNSCORED)
     if status == RunStatus.ERRORED:
         return Sign.NO_ANSWER
-    if not case.checks:
+    if not seen_by:
         return Sign.CLEAN
     if overruled:
         return as_a_whole
     results: dict[str | None, list[bool | None]] = defaultdict(list)
     for check in checks or ():
         results[check["name"]].append(check["passed"])
-    needed = {added_check} if added_check in results else case.checks
+    needed = {added_check} if added_check in results else seen_by
     # Another tool's verdict on the whole run can be compared only with another of that kind.
     if None not in needed and not later.defined and (needed == {""} or not results):
         return as_a_whole
     if not needed <= results.keys():
         return Sign.UNCHECKED
     held = [passed for name in needed for passed in results[name]]
-    if not all(held):  # Where it failed, a person has taken the run out of the problem.
-        return Sign.UNSCORED if None in held else Sign.CLEAN
+    if not all(held):
+        return Sign.OTHER_FAILURE if False in held else Sign.UNSCORED
     broken = {name for name, found in results.items() if False in found}
     return Sign.CLEAN_BUT_BROKEN if broken - case.failed_checks else Sign.CLEAN
 

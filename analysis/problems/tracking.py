@@ -62,7 +62,7 @@ def _track(campaign: Campaign, campaigns: Campaigns) -> bool:
     """The work is done outside any transaction. It is dropped if its grounds changed meanwhile."""
     marker = Tracking.objects.get_or_create(campaign=campaign)[0]
     checkups = Checkup.objects.filter(problem__agent=campaign.agent_id, campaign__hidden=False)
-    earlier = checkups.filter(campaign__lt=campaign.pk, runs__gt=0).defer("counts")
+    earlier = checkups.filter(campaign__lt=campaign.pk, runs__gt=0).select_related("problem")
     known, played = known_problems(earlier, campaigns), campaigns[campaign.pk]
     here = {checkup.problem_id: checkup for checkup in checkups.filter(campaign=campaign)}
     retest = Retest.objects.filter(campaign=campaign).first()

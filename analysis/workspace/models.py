@@ -154,9 +154,6 @@ class RunnerSession(models.Model):
         ]
         verbose_name_plural = _("Runners' sessions")
 
-    def __str__(self) -> str:
-        return f"session {self.pk}"
-
 
 class Exchange(models.Model):
     """One turn of a conversation: a question, and what a runner made of it."""
@@ -186,9 +183,6 @@ class Exchange(models.Model):
             )
         ]
         verbose_name_plural = _("Questions and answers")
-
-    def __str__(self) -> str:
-        return f"exchange {self.pk}"
 
     @property
     def answer(self) -> str:

@@ -164,6 +164,3 @@ class StoredReport(models.Model):
     breakdown = models.JSONField()
     # Set while runs are still coming in.
     stale_at = models.DateTimeField(null=True)
-
-    def __str__(self) -> str:
-        return f"report {self.campaign_id}"

@@ -33,9 +33,6 @@ class Playback(models.Model):
     cancel_requested = models.BooleanField(default=False)
     error = models.TextField(blank=True)
 
-    def __str__(self) -> str:
-        return f"playback {self.pk}"
-
     @property
     def time_scale(self) -> float | None:
         schedule = self.pace.get("schedule")
@@ -59,6 +56,3 @@ class Judging(models.Model):
     # The number of the last run that was tried.
     reached = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
-
-    def __str__(self) -> str:
-        return f"judging {self.pk}"

@@ -69,9 +69,6 @@ class Run(models.Model):
             ),
         ]
 
-    def __str__(self) -> str:
-        return f"run {self.pk}"
-
     def get_absolute_url(self) -> str:
         return f"{reverse('run')}?run={self.pk}"
 
@@ -110,9 +107,6 @@ class Turn(models.Model):
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_turn_each")]
-
-    def __str__(self) -> str:
-        return f"turn {self.number} of run {self.run_id}"
 
 
 def goals_of(runs: list[Run]) -> dict[int, str]:

@@ -42,6 +42,3 @@ class Upload(models.Model):
 class UploadPiece(models.Model):
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="pieces")
     content = models.BinaryField()
-
-    def __str__(self) -> str:
-        return f"piece {self.pk}"

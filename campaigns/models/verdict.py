@@ -36,6 +36,3 @@ class Verdict(models.Model):
 
     class Meta:
         ordering = ["pk"]
-
-    def __str__(self) -> str:
-        return f"verdict {self.pk} on run {self.run_id}"

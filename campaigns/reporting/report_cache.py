@@ -83,9 +83,7 @@ def _size(campaign: Campaign) -> int:
 
 
 def _build(campaign: Campaign) -> StoredReport:
-    from campaigns.reporting.report_builder import (
-        build_report,  # numpy loads only when it is needed.
-    )
+    from campaigns.reporting.report_builder import build_report  # It loads numpy.
 
     started = timezone.now()
     built = build_report(campaign)

@@ -106,8 +106,9 @@ def said_hash(messages: list[str]) -> int | None:
 
 _TESTS: tuple[Callable[[Marks], tuple[Hashable, ...]], ...] = (
     lambda marks: (marks.id if marks.content else None,),
-    lambda marks: (marks.scenario, marks.name),
+    lambda marks: (marks.scenario, marks.name, marks.said),
     lambda marks: (marks.scenario, marks.content),
+    lambda marks: (marks.scenario, marks.name),
     lambda marks: (marks.scenario, marks.said, marks.is_nameless),
     lambda marks: (marks.scenario, marks.said),
     lambda marks: (marks.id,),

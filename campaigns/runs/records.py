@@ -6,14 +6,7 @@ from typing import Annotated, Any, Literal, NotRequired
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    StringConstraints,
-    with_config,
-)
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, with_config
 from typing_extensions import TypedDict
 
 from campaigns.runs.metadata import kept_metadata

@@ -78,6 +78,31 @@ def test_another_failure_of_its_case_is_neither_the_problem_nor_a_fix(problems, 
     }
 
 
+def test_a_reason_may_name_two_problems(problems, findings):
+    findings(release(a=PROMISE, b=POLICY))
+    findings(release(a=f"{PROMISE}；{POLICY}"))
+    assert {p["title"]: p["status"] for p in problems()} == {PROMISE: "open", POLICY: "open"}
+
+
+def test_a_dismissal_hides_no_other_fault(findings, api):
+    def judged(reason):
+        check = {"name": "judge", "passed": False, "reason": reason}
+        return imported([run("failed", case="a", checks=[check, {"name": "x", "reason": None}])])
+
+    [first] = findings(judged(PROMISE))
+    api.patch(f"/api/agents/售后客服/problems/{first['id']}", {"status": "dismissed"}, JSON)
+    for reason in (POLICY, f"{PROMISE}；还说了别人的手机号"):
+        assert [(f["title"], f["status"]) for f in findings(judged(reason))] == [(reason, "open")]
+
+
+def test_another_variant_proves_no_fix(problems, findings):
+    good = run(case="a", variant="乙")
+    findings(imported([run("failed", case="a", variant="甲", reason=PROMISE), good]))
+    for variant, status in (("乙", "open"), ("甲", "fixed")):
+        imported([good | {"variant": variant}])
+        assert problems()[0]["status"] == status
+
+
 def naming(server, title, pick=0):
     """A model that cites one run and no pattern."""
 

@@ -131,6 +131,35 @@ def test_any_later_campaign_is_held_to_the_same_proof(
     assert problem["status"] == ("fixed" if outcome == "fixed" else "open")
 
 
+@pytest.mark.parametrize(
+    ("cases", "reply", "outcome"),
+    [
+        ([case("a", {"not_contains": "保证", "name": "规则"})], BAD, "unchecked"),
+        ([case("a", {"not_contains": "一定", "name": "规则"}, say="别的话")], GOOD, "incomplete"),
+        ([case("a", {"not_contains": "一定", "name": "改名"})], GOOD, "fixed"),
+        ([case("a", {"not_contains": "一定", "name": "改名"})], BAD, "reproduced"),
+        (
+            [
+                case("对照", {"not_contains": "一定", "name": "规则"}, say="a"),
+                case("a", say="对照"),
+            ],
+            GOOD,
+            "fixed",
+        ),
+    ],
+)
+def test_checks_and_cases_count_for_what_they_say(
+    database, target, analyse, command, cases, reply, outcome
+):
+    answers(target, BAD)
+    first = case("a", {"not_contains": "一定", "name": "规则"})
+    analyse(played(definition(target, first, case("对照"))), "--model", "builtin")
+    answers(target, reply)
+    analyse(played(definition(target, *cases)), "--model", "builtin")
+    [problem] = command("list_problems", "试跑", "--format", "json")
+    assert problem["history"][-1]["outcome"] == outcome
+
+
 def test_what_only_a_person_saw_needs_a_judge(
     database, target, server, analyse, api, retest, command
 ):

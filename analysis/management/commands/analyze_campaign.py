@@ -4,16 +4,8 @@ from typing import Any, cast
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from analysis.control import (
-    require_terminal,
-    resolve_model,
-    run_in_foreground,
-    start_analysis,
-)
-from analysis.report import (
-    as_json,
-    markdown_section,
-)
+from analysis.control import require_terminal, resolve_model, run_in_foreground, start_analysis
+from analysis.report import as_json, markdown_section
 from analysis.stages.facts import Facts
 from analysis.stages.plan import Plan
 from analysis.stages.prompts import overall_question

@@ -59,6 +59,11 @@ def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
         }
         tidy = {key: value for key, value in tidy.items() if key in read}
         tidy["metadata"] = further_fields(unread) or None
+    if isinstance(checks := tidy.get("checks"), list):
+        tidy["checks"] = [
+            {k: v for k, v in check.items() if v is not None} if isinstance(check, dict) else check
+            for check in checks
+        ]
     if "messages" not in tidy:
         said = (("user", "input"), ("assistant", "output"))
         tidy["messages"] = [

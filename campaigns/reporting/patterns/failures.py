@@ -64,9 +64,8 @@ def _by_check(
         )
         broken = [check for check in broken if check["name"] != first["name"]]
         is_joined = broken and first["reason"] and first["reason"] in main.reason
-        yield main._replace(
-            check=first["name"], reason=first["reason"] if is_joined else main.reason
-        )
+        own = first["reason"] or first["name"]
+        yield main._replace(check=first["name"], reason=own if is_joined else main.reason or own)
     for position, check in enumerate({c["name"]: c for c in broken}.values(), 1):
         # Runs of earlier releases do not have each rule's kind.
         is_rule = check.get("kind") or (main.kind and not check.get("rubric"))
