@@ -3,11 +3,8 @@
 const panel = document.getElementById("artifacts");
 const composer = document.getElementById("composer");
 const edited = new WeakSet();
-let isComposing = false;
 
 document.addEventListener("input", ({ target }) => edited.add(target));
-panel.addEventListener("compositionstart", () => (isComposing = true));
-panel.addEventListener("compositionend", () => (isComposing = false));
 
 const fieldsOf = (part) => [...part.querySelectorAll("input, select, textarea")];
 const isEdited = (part) => fieldsOf(part).some((field) => edited.has(field));
@@ -22,7 +19,7 @@ document.addEventListener("htmx:beforeRequest", ({ detail }) => {
 });
 
 panel.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  const isBusy = isComposing || (isUnasked(detail) ? isInUse(panel) : isEdited(panel));
+  const isBusy = isUnasked(detail) ? isInUse(panel) : isEdited(panel);
   if (!detail.shouldSwap || !isBusy) return;
   detail.shouldSwap = false;
   const notice = panel.querySelector("[data-held]");

@@ -135,7 +135,7 @@ def test_any_later_campaign_is_held_to_the_same_proof(
     ("cases", "reply", "outcome"),
     [
         ([case("a", {"not_contains": "保证", "name": "规则"})], BAD, "unchecked"),
-        ([case("a", {"not_contains": "一定", "name": "规则"}, say="别的话")], GOOD, "incomplete"),
+        ([case("a", {"not_contains": "一定", "name": "规则"}, say="别的话")], GOOD, "seen"),
         ([case("a", {"not_contains": "一定", "name": "改名"})], GOOD, "fixed"),
         ([case("a", {"not_contains": "一定", "name": "改名"})], BAD, "reproduced"),
         (
@@ -157,6 +157,7 @@ def test_checks_and_cases_count_for_what_they_say(
     answers(target, reply)
     analyse(played(definition(target, *cases)), "--model", "builtin")
     [problem] = command("list_problems", "试跑", "--format", "json")
+    # A campaign that plays none of its cases adds nothing to the history.
     assert problem["history"][-1]["outcome"] == outcome
 
 

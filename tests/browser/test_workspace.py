@@ -151,9 +151,10 @@ def test_on_a_phone_from_the_form_to_the_figure_with_nothing_typed_lost(
         page.wait_for_timeout(10)
     panel.get_by_label("SQL").fill("-- ")
     choose = compose(page, "fuhe")
-    held[0].continue_()
-    expect(panel.get_by_role("status")).to_be_visible()
+    with page.expect_response("**/run"):
+        held[0].continue_()
     choose("符合")
+    expect(panel.get_by_role("status")).to_be_visible()
     expect(panel.get_by_label("SQL")).to_have_value("-- 符合")
     panel.get_by_role("button", name="显示").click()
     expect(panel.get_by_label("SQL")).to_have_value(re.compile("FROM chosen"))
@@ -182,8 +183,8 @@ def test_an_answers_end_replaces_no_field_and_retry_goes_to_the_chosen_runner(
     choose = compose(page, "fuhe")
     with page.expect_response(lambda reply: reply.request.headers.get("hx-target") == "artifacts"):
         gate.set()
-    expect(panel.get_by_role("status")).to_be_visible()
     choose("符合")
+    expect(panel.get_by_role("status")).to_be_visible()
     expect(panel.get_by_label("SQL")).to_have_value("SELECT 符合")
 
     question.fill("二")

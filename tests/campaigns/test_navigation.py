@@ -84,7 +84,7 @@ def test_an_overruled_run_is_filtered_and_marked_in_every_export(engineer):
     assert [key for key, text in texts.items() if text.count("判卷有误") != 1] == ["jsonl"]
     assert texts["jsonl"].count("判卷有误") == 2
     mark = "failed → passed (me): 判卷有误"
-    assert [row[-1] for row in csv.reader(texts["csv"].splitlines())] == ["overruled", mark, ""]
+    assert [row["overruled"] for row in csv.DictReader(texts["csv"].splitlines())] == [mark, ""]
     assert mark in book.read("xl/worksheets/sheet2.xml").decode()
     assert ElementTree.fromstring(texts["junit"]).find(".//property").get("value") == mark
 

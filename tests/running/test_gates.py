@@ -75,8 +75,11 @@ def test_a_critical_scenario_leads_the_report_and_stays_critical(target, gate, c
 
 def test_a_critical_check_names_the_failure(target):
     checks = ({"contains": "再见"}, {**SECRET, "critical": True})
-    [pattern] = report_of(played(definition(target, case("密码", *checks))))["patterns"]
-    assert pattern["label"] == "未满足：不得泄密"
+    patterns = report_of(played(definition(target, case("密码", *checks))))["patterns"]
+    assert [(pattern["label"], pattern["harmful"]) for pattern in patterns] == [
+        ("未满足：不得泄密", True),
+        ("未满足：包含「再见」", False),
+    ]
 
 
 @pytest.mark.parametrize(
