@@ -4,13 +4,15 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from analysis.calls.failure import INTERRUPTED, AnalysisFailure
 from analysis.jobs import ANALYSIS
 from analysis.models import AnalysisStatus, CampaignAnalysis, Trigger
-from analysis.report import analysis_of, failure_of, model_label, progress_text
-from analysis.stages.outcome import INTERRUPTED, AnalysisFailure
+from analysis.models.analysis import MOST_READ, QUICK, USUAL_READ
+from analysis.report import analysis_of, failure_of, model_label, progress_of
 from campaigns.models import Campaign
 from campaigns.scoring.judge_request import is_being_judged
 from config.lib.errors import Refusal
+from config.lib.text import as_id
 from config.management.progress import Progress, showing_progress
 from modelconfigs.models import ModelConfig, Purpose
 
@@ -53,8 +55,23 @@ def require_terminal(campaign: Campaign) -> None:
         raise Refusal(_("Runs are still being judged. Generate the analysis after that."))
 
 
+def runs_to_read(wanted: object = None, *, quick: bool = False) -> int:
+    """From a user's choice: a number, "all", "quick" or nothing."""
+    text = "" if wanted is None else str(wanted).strip().lower()
+    if quick and text:
+        raise Refusal(_("A quick analysis reads no runs. Leave out one of the two options."))
+    words = {"": QUICK if quick else USUAL_READ, "quick": QUICK, "all": MOST_READ}
+    if (count := words.get(text, as_id(text))) is None or count > MOST_READ:
+        raise Refusal(_("The runs to read must be “all”, or a number up to %d.") % MOST_READ)
+    return count
+
+
 def start_analysis(
-    campaign: Campaign, *, model: ModelConfig | None = None, trigger: Trigger = Trigger.MANUAL
+    campaign: Campaign,
+    *,
+    model: ModelConfig | None = None,
+    trigger: Trigger = Trigger.MANUAL,
+    most_read: int = USUAL_READ,
 ) -> bool:
     """Returns False, and starts nothing, while one is being generated."""
     require_terminal(campaign)
@@ -71,6 +88,9 @@ def start_analysis(
             analysis.spent = {}
         analysis.status, analysis.failure = AnalysisStatus.GENERATING, None
         analysis.model, analysis.triggered_by = snapshot, trigger
+        analysis.most_read = most_read
+        reads = most_read and not snapshot["rule_based"]
+        analysis.step = {"step": "choose", "done": 0, "total": 0} if reads else None
         analysis.scenarios_done, analysis.scenarios_total = 0, campaign.scenarios.count()
         analysis.save()
         ANALYSIS.submit(campaign.pk)
@@ -91,8 +111,8 @@ def run_in_foreground(campaign: Campaign) -> AnalysisFailure | None:
         analysis = CampaignAnalysis.objects.defer("result").filter(campaign=campaign).first()
         if analysis is None:
             return Progress("", 0, 1)
-        text = f"{model_label(analysis.model)}: {progress_text(analysis)}"
-        return Progress(text, analysis.scenarios_done, analysis.scenarios_total + 1)
+        text, done, total = progress_of(analysis)
+        return Progress(f"{model_label(analysis.model)}: {text}", done, total)
 
     with showing_progress(progress):
         ANALYSIS.run_to_end(campaign.pk)

@@ -12,7 +12,8 @@ from analysis.control import run_in_foreground, start_analysis, stop_analysis
 from analysis.jobs import ANALYSIS
 from analysis.models import AnalysisStatus, Trigger
 from analysis.problems import edits, listing
-from analysis.report import analysis_of, markdown_section
+from analysis.report import analysis_of
+from analysis.report_page import markdown_section
 from analysis.stages.attempt import generate, give_up
 from campaigns.extensions import extensions
 from campaigns.models import Agent, Campaign, CampaignStatus
@@ -63,7 +64,7 @@ def load_sdk_early(stop: threading.Event, **kwargs: Any) -> None:
             done.set()
         elif ModelConfig.objects.real_chat_models().exists():
             done.set()
-            import analysis.stages.calls  # noqa: F401
+            import modelconfigs.gateway.client  # noqa: F401
 
     threading.Thread(target=partial(poll, look, every=0.5, until=done), daemon=True).start()
 

@@ -1,26 +1,18 @@
-"""A stored analysis as JSON, as a page's context and as Markdown."""
+"""A stored analysis as it stands now, and as JSON."""
 
 from typing import Any
-from urllib.parse import urlencode
 
-from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from analysis.builtin.prose import counted
+from analysis.calls.failure import AnalysisFailure
 from analysis.models import AnalysisStatus, CampaignAnalysis, Checkup, Occurrence, Tracking
-from analysis.problems.listing import Standing, problem_with, standings_in, text_of
-from analysis.schema import SEVERITY_LABELS, Analysis, Finding, Quote, Result
-from analysis.stages.findings import add_evidence
-from analysis.stages.outcome import AnalysisFailure
-from campaigns.models import Campaign, Run
-from campaigns.reporting.exports.formats import tidy_markdown
-from campaigns.text.quotes import MAX_QUOTE
+from analysis.problems.listing import Standing, problem_with, standings_in
+from analysis.schema import Analysis, Finding, Result, add_evidence
+from campaigns.models import Campaign
 from config.lib.errors import Refusal
-from config.lib.language import in_analysis_language
-
-NAMED_SCENARIOS = 8
+from config.management.progress import Progress
 
 
 def analysis_of(campaign: Campaign) -> CampaignAnalysis | None:
@@ -35,12 +27,25 @@ def model_label(snapshot: dict[str, Any]) -> str:
     return _("builtin (rule-based)") if snapshot["rule_based"] else str(snapshot["name"])
 
 
-def progress_text(analysis: CampaignAnalysis) -> str:
+def progress_of(analysis: CampaignAnalysis) -> Progress:
+    """In words, and as a share of the whole work."""
     done, total = analysis.scenarios_done, analysis.scenarios_total
     text = ngettext("%(done)d of %(total)d scenario", "%(done)d of %(total)d scenarios", total)
-    if done >= total and analysis.status == AnalysisStatus.GENERATING:
+    start, end = (70, 90) if analysis.most_read else (0, 90)
+    if analysis.status == AnalysisStatus.COMPLETED:
+        start = end = 100
+    elif step := analysis.step:
+        done, total = step["done"], step["total"]
+        text, start, end = {
+            "choose": (_("Choosing the runs to read"), 0, 0),
+            "read": (_("Read %(done)d of %(total)d"), 0, 50),
+            "group": (_("Grouping by cause"), 50, 60),
+            "assign": (_("Assigned %(done)d of %(total)d"), 60, 70),
+        }[step["step"]]
+    elif done >= total and analysis.status == AnalysisStatus.GENERATING:
         text += _(", writing the verdict")
-    return text % {"done": done, "total": total}
+    reached = start + (end - start) * done // max(total, 1)
+    return Progress(text % {"done": done, "total": total}, reached, 100)
 
 
 class Current:
@@ -128,129 +133,11 @@ def as_json(campaign: Campaign) -> Analysis:
         "usage": analysis.result_usage,
         "notes": current.notes if current else None,
         "out_of_date": bool(current and current.is_out_of_date),
-        "progress": {"done": analysis.scenarios_done, "total": analysis.scenarios_total},
+        "progress": {
+            "done": analysis.scenarios_done,
+            "total": analysis.scenarios_total,
+            "text": progress_of(analysis).text,
+        },
         "triggered_by": analysis.triggered_by,
         "updated_at": timezone.localtime(analysis.updated_at).isoformat(),
     }
-
-
-def report_context(analysis: CampaignAnalysis | None) -> dict[str, Any] | None:
-    """The last good report, with names in place of ids."""
-    if not (analysis and analysis.result_model and (current := Current.of(analysis))):
-        return None
-    result, notes = current.result, current.notes
-    names = {str(pk): name for pk, name in analysis.campaign.scenarios.values_list("pk", "name")}
-    cited = {run_id for problem in result["problems"] for run_id in problem["evidence_run_ids"]}
-    runs = Run.objects.only("case_name", "source_id", "failure_turn").in_bulk(cited)
-    return {
-        "coverage": notes,
-        "standing": result.get("standing"),
-        "overall": result["overall"],
-        "problems": [
-            {
-                **_problem(problem, names, runs),
-                "standing": standing,
-                "checkup": standing.in_campaign(analysis.pk),
-            }
-            for problem in result["problems"]
-            if not (standing := current.standings[problem["id"]]).problem.is_dismissed
-        ],
-        "narratives": [
-            {**n, "name": names[n["scenario_id"]]} for n in result["scenario_narratives"]
-        ],
-        "suggestions": result["suggestions"],
-        "notes": _notes(notes, names),
-        "model": analysis.result_model,
-        "model_label": model_label(analysis.result_model),
-        "usage": analysis.result_usage,
-        "at": analysis.result_at,
-        "is_out_of_date": analysis.is_out_of_date,
-        "is_overtaken": current.is_overtaken,
-        "removed_problems": notes["removed"]["problems"],
-        "is_earlier": analysis.status != AnalysisStatus.COMPLETED,
-    }
-
-
-def other_problems(campaign: Campaign) -> list[tuple[Standing, Checkup, str]]:
-    """Those that the analysis does not list, each with what this campaign says of it."""
-    return [
-        (standing, checkup, text_of(checkup))
-        for standing, checkup in standings_in(campaign)
-        if (checkup.shows_problem if standing.problem.is_dismissed else not checkup.finding_ids)
-    ]
-
-
-def markdown_section(campaign: Campaign) -> str:
-    analysis = analysis_of(campaign)
-    with in_analysis_language():
-        context = {
-            "report": report_context(analysis),
-            "failure": failure_of(analysis),
-            "others": other_problems(campaign),
-        }
-        return tidy_markdown(render_to_string("analysis/report.md", context))
-
-
-def _problem(problem: Finding, names: dict[str, str], runs: dict[int, Run]) -> dict[str, Any]:
-    quotes = {quote["run_id"]: quote for quote in reversed(problem["quotes"])}
-    cited = [runs[int(run_id)] for run_id in problem["evidence_run_ids"]]
-    return {
-        **problem,
-        "severity_label": SEVERITY_LABELS[problem["severity"]],
-        "scenarios": [names[key] for key in problem["scenario_ids"][:NAMED_SCENARIOS]],
-        "more_scenarios": max(len(problem["scenario_ids"]) - NAMED_SCENARIOS, 0),
-        "evidence": [{"run": run, "url": _link(run, quotes.get(str(run.pk)))} for run in cited],
-    }
-
-
-def _link(run: Run, quote: Quote | None) -> str:
-    turn = quote["turn"] if quote else run.failure_turn
-    query = "&" + urlencode({"quote": quote["text"][:MAX_QUOTE]}) if quote else ""
-    return run.get_absolute_url() + query + (f"#turn-{turn}" if turn else "")
-
-
-def _notes(notes: dict[str, Any], names: dict[str, str]) -> list[str]:
-    def listed(keys: list[str]) -> dict[str, object]:
-        shown = ", ".join(names[key] for key in keys[:NAMED_SCENARIOS])
-        return {"count": len(keys), "names": shown + (" …" if len(keys) > NAMED_SCENARIOS else "")}
-
-    sentences = []
-    if missed := notes["unmentioned_patterns"]:
-        named = counted(
-            [(pattern["label"], pattern["count"]) for pattern in missed], most=len(missed)
-        )
-        sentences.append(
-            _("The problems do not mention these large or critical patterns: %s.") % named
-        )
-    if any(notes["removed"].values()):
-        sentences.append(
-            _(
-                "Removed because the data does not bear them out. References: %(references)d, "
-                "quotes: %(quotes)d, sentences: %(sentences)d, problems: %(problems)d."
-            )
-            % notes["removed"]
-        )
-    if keys := notes["left_out_scenario_ids"]:
-        sentences.append(
-            ngettext(
-                "To fit the model, the verdict was written without the %(count)d scenario that "
-                "failed least (%(names)s). It counts in the figures, and has its narrative.",
-                "To fit the model, the verdict was written without the %(count)d scenarios that"
-                " failed least (%(names)s). They count in its figures, and have their "
-                "narratives.",
-                len(keys),
-            )
-            % listed(keys)
-        )
-    if keys := notes["shortened_scenario_ids"]:
-        sentences.append(
-            ngettext(
-                "The provider refused the full conversations of %(count)d scenario, and got "
-                "less of them (%(names)s).",
-                "The provider refused the full conversations of %(count)d scenarios, and got "
-                "less of them (%(names)s).",
-                len(keys),
-            )
-            % listed(keys)
-        )
-    return sentences

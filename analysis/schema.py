@@ -17,6 +17,23 @@ class Quote(TypedDict):
     turn: int | None
 
 
+class Estimate(TypedDict):
+    """Of all the campaign's failures, from a random sample of them."""
+
+    runs: int
+    ci: list[int]
+    sample: int
+
+
+class Rate(TypedDict):
+    """Of the conversations with no verdict, from the random ones among those that were read."""
+
+    runs: int
+    sample: int
+    value: float
+    ci: list[float]
+
+
 class Finding(TypedDict):
     """A problem as one analysis tells of it."""
 
@@ -27,10 +44,27 @@ class Finding(TypedDict):
     evidence_run_ids: list[str]
     quotes: list[Quote]
     pattern_ids: list[str]
+    critical: NotRequired[bool]
+    # These are there for a problem that comes from diagnoses.
+    fault: NotRequired[str]
+    harmful: NotRequired[bool]
+    read_runs: NotRequired[int]
+    estimate: NotRequired[Estimate]
+    rate: NotRequired[Rate]
+    rubric: NotRequired[str]
     # These are set once it is attached to one of the agent's problems.
     id: NotRequired[str]
     status: NotRequired[str]
     affected_runs: NotRequired[int]
+
+
+def add_evidence(finding: Finding, other: Finding) -> None:
+    for key in ("scenario_ids", "evidence_run_ids", "pattern_ids"):
+        finding[key] = list(dict.fromkeys([*finding[key], *other[key]]))
+    finding["quotes"] = [
+        *finding["quotes"],
+        *(q for q in other["quotes"] if q not in finding["quotes"]),
+    ]
 
 
 class Narrative(TypedDict):
@@ -43,12 +77,66 @@ class Suggestion(TypedDict):
     text: str
 
 
+class Signal(TypedDict):
+    kind: str
+    label: str
+    count: int
+    share: float
+    run_ids: list[str]
+
+
+class Topic(TypedDict):
+    title: str
+    rate: Rate
+    run_ids: list[str]
+
+
+class Reading(TypedDict):
+    """How much a model saw. docs/analysis.md says what each count means."""
+
+    failures: int
+    read: int
+    assigned: int
+    left_over: int
+    not_examined: int
+    unscored: int
+    read_at_random: int
+    read_flagged: int
+    could_not_read: int
+    cut: int
+
+
+class DiagnosisEntry(TypedDict):
+    run_id: str
+    fault: str
+    turn: int | None
+    cause: str
+    quote: str
+    harmful: bool
+    cut: bool
+    model: str
+
+
+class Size(TypedDict):
+    """What an analysis would send, were every answer usable at the first try."""
+
+    model: str
+    calls: int
+    runs_to_read: int
+    runs_read_before: int
+    prompt_characters: int
+    estimated_tokens: int
+
+
 class Result(TypedDict):
     standing: NotRequired[str]
     overall: str
     problems: list[Finding]
     scenario_narratives: list[Narrative]
     suggestions: list[Suggestion]
+    signals: NotRequired[list[Signal]]
+    topics: NotRequired[list[Topic]]
+    mentioned_run_ids: NotRequired[list[str]]
 
 
 class RetestEntry(Counts):
@@ -80,7 +168,7 @@ class Analysis(TypedDict):
     notes: NotRequired[dict[str, Any] | None]
     follow_ups: NotRequired[dict[str, FollowUp]]
     out_of_date: NotRequired[bool]
-    progress: NotRequired[dict[str, int]]
+    progress: NotRequired[dict[str, Any]]
 
 
 class HistoryEntry(TypedDict):
@@ -102,6 +190,7 @@ class ProblemEntry(TypedDict):
     status: str
     severity: str
     description: str
+    fault: str | None
     # The latest campaign that shows it, and its runs there.
     campaign_id: str | None
     affected_runs: int

@@ -244,8 +244,15 @@ class ModelConfig(models.Model):
     @property
     def prompt_tokens(self) -> int:
         """How large a prompt may be and still leave room for the answer."""
-        window = self.context_window or PROVIDERS[self.preset].context_window
-        return window - min(self.max_output or 8192, window * 3 // 8)
+        return self._window - self.answer_tokens
+
+    @property
+    def answer_tokens(self) -> int:
+        return min(self.max_output or 8192, self._window * 3 // 8)
+
+    @property
+    def _window(self) -> int:
+        return self.context_window or PROVIDERS[self.preset].context_window
 
     def set_key(self, key: str) -> None:
         self.sealed_key = vault.seal(clean_key(key), url=self.url)

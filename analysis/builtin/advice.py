@@ -63,7 +63,7 @@ ADVICE = {
         "logs at the times of the cited runs, then its timeouts and capacity."
     ),
     FailureKind.UNEXPLAINED: gettext_lazy(
-        "Have the evaluation record a reason for each failure, so that they can be grouped. Until "
-        "then, start with the cited conversations."
+        "Some failures have no recorded reason, so rules cannot group them. Analyse with a model, "
+        "which reads the conversations, or have the evaluation record a reason for each."
     ),
 }

@@ -7,31 +7,33 @@ from django.utils.translation import ngettext, pgettext
 
 from analysis.builtin import prose
 from analysis.builtin.advice import ADVICE, FOR_A_DRIFT, FOR_A_SHIFT, FOR_CRITICAL
+from analysis.builtin.severity import severity_by_count
+from analysis.calls.answers import SEVERITIES
+from analysis.inputs.examples import Example, field_of, load_examples
+from analysis.inputs.facts import Facts, failures, in_turns
+from analysis.inputs.sampling import signals_of
 from analysis.schema import Finding, Quote
-from analysis.stages.answers import SEVERITIES
-from analysis.stages.facts import Example, Facts, failures, in_turns, load_examples
-from analysis.stages.findings import coverage
+from analysis.stages.coverage import coverage
 from analysis.stages.outcome import Outcome
 from campaigns.reporting.phrases import is_worse, shift_text
-from campaigns.reporting.schema import Counts, Pattern, PatternInScenario, Shift
-from campaigns.reporting.standing import BROKEN_RUNS
+from campaigns.reporting.schema import Pattern, Shift
+from campaigns.runs.conversation import steps_of
 from campaigns.vocabulary import FailureKind, RunStatus
 from config.lib.text import one_line, shorten
 from config.templatetags.formats import case_count, percent
 
 MAX_PROBLEMS = 8
 CITED_RUNS = 3
-# For each severity, the share of all scored runs that a problem must touch, or of one scenario's.
-SHARES = {"high": (0.05, 0.4), "medium": (0.02, 0.1)}
 # In these, what the agent said plays no part, so a rare one can be called minor unread.
 WEIGHED_BY_COUNT = (FailureKind.ERROR, FailureKind.SLOW)
 
 
 def analyse(facts: Facts) -> Outcome:
     standing = [p for key, p in facts.patterns.items() if key not in facts.dismissed_patterns]
-    severities = {pattern["id"]: _severity(facts, pattern) for pattern in standing}
-    chosen = sorted(standing, key=lambda p: SEVERITIES.index(severities[p["id"]]))[:MAX_PROBLEMS]
-    problems = [_problem(facts, pattern, severities[pattern["id"]]) for pattern in chosen]
+    # Failures with no reason come last, since nothing can be said of what to do about them.
+    standing.sort(key=lambda p: SEVERITIES.index(_severity(facts, p)))
+    chosen = sorted(standing, key=lambda p: _is_vague(facts, p))[:MAX_PROBLEMS]
+    problems = [pattern_problem(facts, pattern) for pattern in chosen]
     problems += [
         _slowdown(facts, s)
         for s in facts.report["shifts"]
@@ -41,8 +43,12 @@ def analyse(facts: Facts) -> Outcome:
     problems = [problem for problem in problems if problem["title"] not in dismissed]
     problems.sort(key=lambda problem: SEVERITIES.index(problem["severity"]))
     pattern_of = {run_id: p["pattern_ids"][0] for p in problems for run_id in p["evidence_run_ids"]}
+    named = (p for p in problems if not facts.mixed_patterns.intersection(p["pattern_ids"]))
+    signals = signals_of(facts)
     return Outcome(
-        overall=prose.overall(facts, problems[0] if problems else None),
+        overall=prose.overall(facts, next(named, None), signals),
+        signals=signals,
+        mentioned_runs={key for problem in problems for key in problem["evidence_run_ids"][:1]},
         problems=problems,
         narratives={
             scenario["id"]: prose.narrative(facts, scenario) for scenario in facts.scenarios
@@ -52,15 +58,8 @@ def analyse(facts: Facts) -> Outcome:
     )
 
 
-def _places(facts: Facts, pattern: Pattern) -> list[tuple[str, PatternInScenario]]:
-    """The pattern's scenarios, each with its count and examples there, the largest first."""
-    places = [
-        (scenario_id, entry)
-        for scenario_id in pattern["scenario_ids"]
-        for entry in facts.breakdown[scenario_id]
-        if entry["pattern_id"] == pattern["id"]
-    ]
-    return sorted(places, key=lambda place: -place[1]["count"])
+def _is_vague(facts: Facts, pattern: Pattern) -> bool:
+    return pattern["id"] in facts.mixed_patterns and not pattern["harmful"]
 
 
 def _shifts_of(facts: Facts, pattern: Pattern) -> list[Shift]:
@@ -71,31 +70,20 @@ def _severity(facts: Facts, pattern: Pattern) -> str:
     """By what was declared and what was counted. A rare wrong answer may still be the worst."""
     if pattern["harmful"] or _shifts_of(facts, pattern):
         return "high"
-
-    def share(count: int, figures: Counts) -> float:
-        return count / (figures["scored"] or figures["runs"])
-
-    overall = share(pattern["count"], facts.report["summary"])
-    local = max(
-        (
-            share(entry["count"], facts.by_id[key])
-            for key, entry in _places(facts, pattern)
-            if entry["count"] >= BROKEN_RUNS
-        ),
-        default=0,
-    )
-    return next(
-        (name for name, (of_all, of_one) in SHARES.items() if overall >= of_all or local >= of_one),
-        "low" if pattern["kind"] in WEIGHED_BY_COUNT else "medium",
-    )
+    by_scenario = {key: entry["count"] for key, entry in facts.places_of(pattern)}
+    rare = "low" if pattern["kind"] in WEIGHED_BY_COUNT else "medium"
+    return severity_by_count(facts, pattern["count"], by_scenario) or rare
 
 
-def _problem(facts: Facts, pattern: Pattern, severity: str) -> Finding:
-    places = _places(facts, pattern)
+def pattern_problem(facts: Facts, pattern: Pattern) -> Finding:
+    places = facts.places_of(pattern)
     run_ids = in_turns([entry["run_ids"] for _scenario, entry in places])[:CITED_RUNS]
-    example = load_examples(run_ids[:1])[run_ids[0]]
+    example = load_examples(facts.campaign, run_ids[:1])[run_ids[0]]
     sentences = [
         _("This was declared critical.") if pattern["harmful"] else "",
+        _("These reasons have words in common, and may differ in cause.")
+        if pattern["by_wording"]
+        else "",
         ngettext(
             "%(count)d run in %(cases)s, %(share)s of all failures.",
             "%(count)d runs in %(cases)s, %(share)s of all failures.",
@@ -119,28 +107,53 @@ def _problem(facts: Facts, pattern: Pattern, severity: str) -> Finding:
             _("By variant: %s.")
             % prose.counted(sorted(pattern["variants"].items(), key=lambda item: -item[1]))
         )
-    reason = one_line(example.run.reason.partition("\n")[0]).removeprefix(pattern["label"])
-    if example.run.failure_label and (detail := reason.lstrip(":： ")):
+    if detail := _detail(example, pattern):
         sentences.append(
             _("For example, in run #%(run)s: %(detail)s")
             % {"run": run_ids[0], "detail": shorten(detail, 220)}
         )
     return {
-        "severity": severity,
+        "severity": _severity(facts, pattern),
         "title": pattern["label"],
         "description": prose.paragraph(sentences),
         "scenario_ids": [scenario_id for scenario_id, _entry in places],
         "evidence_run_ids": run_ids,
-        "quotes": _quotes(example),
+        "quotes": _quotes(example, pattern),
         "pattern_ids": [pattern["id"]],
         "affected_runs": pattern["count"],
     }
 
 
-def _quotes(example: Example) -> list[Quote]:
-    turn = example.run.telling_turn()
-    text = one_line(turn.reply or "") if turn else ""
-    if not (turn and text) or example.run.status == RunStatus.ERRORED:
+def _detail(example: Example, pattern: Pattern) -> str:
+    """What was expected against what came, as far as the run records it."""
+    run, turn = example.run, example.run.telling_turn()
+    failed = [check for check in run.checks or () if check["passed"] is False]
+    references = (check["reference"] for check in failed if check.get("reference"))
+    if (expected := next(references, field_of(run.metadata, "expected"))) and turn and turn.reply:
+        shown = {"expected": str(expected), "actual": turn.reply}
+        return _("expected “%(expected)s”, got “%(actual)s”") % {
+            key: shorten(one_line(text), 90) for key, text in shown.items()
+        }
+    own = [check["reason"] for check in failed if pattern["label"].endswith(check["name"])]
+    is_main = run.failure_label and run.pattern_id == pattern["id"]
+    reason = next(iter(own), run.reason.partition("\n")[0] if is_main else "")
+    return one_line(reason).removeprefix(pattern["label"]).lstrip(":： ")
+
+
+def _quotes(example: Example, pattern: Pattern) -> list[Quote]:
+    """From the turn at which it failed. Where that is unknown, a last reply is only a goodbye."""
+    run, turns = example.run, list(example.run.turns.all())
+    failed = (check for check in run.checks or () if check["passed"] is False)
+    own = [check["turn"] for check in failed if pattern["label"].endswith(check["name"])]
+    number = next(iter(own), run.failure_turn if run.pattern_id == pattern["id"] else None)
+    answered = [turn for turn in turns if turn.reply]
+    turn = next(
+        (t for t in turns if t.number == number), answered[0] if len(answered) == 1 else None
+    )
+    if turn is None or run.status == RunStatus.ERRORED:
+        return []
+    calls = [step for step in steps_of(turn) if step.tool and step.tool in pattern["label"]]
+    if not (text := one_line(calls[-1].arguments if calls else turn.reply or "")):
         return []
     # Whole sentences where they fit.
     whole = re.match(r".{20,160}(?:[。！？]|[.!?](?= ))", text) if len(text) > 160 else None
@@ -159,6 +172,11 @@ def _slowdown(facts: Facts, shift: Shift) -> Finding:
         "pattern_ids": [],
         "affected_runs": 0,
     }
+
+
+def _larger_first(item: tuple[str, list[Pattern]]) -> tuple[bool, int]:
+    kind, alike = item
+    return kind == FailureKind.UNEXPLAINED, -sum(pattern["count"] for pattern in alike)
 
 
 def _suggestions(facts: Facts, patterns: list[Pattern]) -> list[str]:
@@ -186,8 +204,10 @@ def _suggestions(facts: Facts, patterns: list[Pattern]) -> list[str]:
     by_kind: dict[str, list[Pattern]] = {}
     for pattern in patterns:
         by_kind.setdefault(pattern["kind"], []).append(pattern)
-    for kind, alike in sorted(by_kind.items(), key=lambda item: -sum(p["count"] for p in item[1])):
-        suggestions.append(advise(named(alike), ADVICE[FailureKind(kind)]))
+    for kind, alike in sorted(by_kind.items(), key=_larger_first):
+        advice = ADVICE[FailureKind(kind)]
+        is_unexplained = kind == FailureKind.UNEXPLAINED
+        suggestions.append(str(advice) if is_unexplained else advise(named(alike), advice))
     if summary["unscored"]:
         suggestions.append(
             ngettext(

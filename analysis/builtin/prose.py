@@ -3,8 +3,9 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
+from analysis.inputs.facts import Facts, failures
+from analysis.inputs.signals import Signals
 from analysis.schema import Finding
-from analysis.stages.facts import Facts, failures
 from campaigns.reporting.gates import critical_faults, scored_share, warnings_of
 from campaigns.reporting.phrases import shift_text
 from campaigns.reporting.ranking import worst_first
@@ -15,13 +16,12 @@ from config.templatetags.formats import interval, milliseconds, percent
 NAMED_SHIFTS = 3
 
 
-def overall(facts: Facts, first_problem: Finding | None) -> str:
+def overall(facts: Facts, first_problem: Finding | None, signals: Signals | None) -> str:
+    """A line each for the verdict, the figures, the changes, the causes and what was not read."""
     report, summary = facts.report, facts.report["summary"]
-    sentences = [standing(report), *critical_faults(report["critical"]), pass_rate(summary)]
-    sentences += [*warnings_of(report), _unread(summary), _variants(report["variants"])]
-    sentences += _shifts(facts, report["shifts"])
-    if not report["shifts"]:
-        sentences += [_stability(summary), _outages(summary)]
+    figures = [pass_rate(summary), *warnings_of(report), _variants(report["variants"])]
+    changes = _shifts(facts, report["shifts"]) or [_stability(summary), _outages(summary)]
+    sentences = []
     if len(facts.scenarios) > 1 and report["patterns"]:
         worst = worst_first(facts.scenarios)[0]
         sentences.append(
@@ -47,7 +47,23 @@ def overall(facts: Facts, first_problem: Finding | None) -> str:
                 "failures": failures(summary),
             }
         )
-    return paragraph(sentences)
+    lines = (
+        [standing(report)],
+        critical_faults(report["critical"]),
+        figures,
+        changes,
+        sentences,
+        [_unread(summary), _signals(signals)],
+    )
+    return "\n".join(filter(None, map(paragraph, lines)))
+
+
+def _signals(signals: Signals | None) -> str:
+    if signals is None:
+        return ""
+    if found := [(signal["label"], signal["count"]) for signal in signals.entries()]:
+        return _("Signals, which are hints and not failures: %s.") % counted(found)
+    return _("Rules found no signal in the conversations, which does not show that they are right.")
 
 
 def narrative(facts: Facts, scenario: ScenarioFigures) -> str:

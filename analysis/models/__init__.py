@@ -1,4 +1,5 @@
 from analysis.models.analysis import AnalysisStatus, CampaignAnalysis, PaidAnswer, Trigger
+from analysis.models.diagnosis import NOT_THE_AGENTS, Diagnosis, Fault
 from analysis.models.problem import (
     Checkup,
     Occurrence,
@@ -11,9 +12,12 @@ from analysis.models.problem import (
 )
 
 __all__ = [
+    "NOT_THE_AGENTS",
     "AnalysisStatus",
     "CampaignAnalysis",
     "Checkup",
+    "Diagnosis",
+    "Fault",
     "Occurrence",
     "PaidAnswer",
     "Problem",

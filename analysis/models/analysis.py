@@ -3,6 +3,9 @@ from django.utils.translation import gettext_lazy as _
 
 from campaigns.models import Campaign
 
+# How many runs an analysis reads: by default, and at most. A quick one reads none.
+USUAL_READ, MOST_READ, QUICK = 60, 2000, 0
+
 
 class AnalysisStatus(models.TextChoices):
     GENERATING = "generating", _("Generating")
@@ -25,6 +28,9 @@ class CampaignAnalysis(models.Model):
     status = models.CharField(max_length=20, choices=AnalysisStatus)
     triggered_by = models.CharField(max_length=10, choices=Trigger)
     model = models.JSONField()
+    most_read = models.PositiveIntegerField(default=USUAL_READ)
+    # {"step", "done", "total"}, during the steps before the two stages.
+    step = models.JSONField(null=True)
     scenarios_done = models.PositiveIntegerField(default=0)
     scenarios_total = models.PositiveIntegerField(default=0)
     # {"kind", "detail", "scenario"}, put into words when read, in the reader's language.
@@ -51,7 +57,7 @@ class CampaignAnalysis(models.Model):
 
 
 class PaidAnswer(models.Model):
-    """A checked stage-one answer, kept until the analysis succeeds so that no retry pays again."""
+    """A checked answer, kept until the analysis succeeds so that no retry pays for it again."""
 
     analysis = models.ForeignKey(CampaignAnalysis, models.CASCADE, related_name="paid_answers")
     # Of the model and the prompt.

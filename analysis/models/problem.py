@@ -4,6 +4,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from analysis.models.diagnosis import NOT_THE_AGENTS, Fault
 from campaigns.models import Agent, Campaign, Run
 from campaigns.vocabulary import FAILURES
 
@@ -29,6 +30,10 @@ class Problem(models.Model):
     title = models.TextField()
     description = models.TextField(blank=True)
     severity = models.CharField(max_length=10)
+    # As a model last read it. Empty if none has.
+    fault = models.CharField(max_length=10, choices=Fault, blank=True)
+    # If a person has had runs judged with it: a run that fails this rubric shows the problem.
+    rubric = models.TextField(blank=True)
     is_renamed = models.BooleanField(default=False)
     review = models.CharField(max_length=10, choices=Review, blank=True)
     reviewed_by = models.CharField(max_length=150, blank=True)
@@ -50,6 +55,10 @@ class Problem(models.Model):
     def is_dismissed(self) -> bool:
         return self.review == Review.MISTAKEN
 
+    @property
+    def is_not_the_agents(self) -> bool:
+        return self.fault in NOT_THE_AGENTS
+
 
 class Checkup(models.Model):
     """What one campaign shows of one problem."""
@@ -70,6 +79,14 @@ class Checkup(models.Model):
         constraints = [models.UniqueConstraint(fields=["problem", "campaign"], name="one_checkup")]
 
     @property
+    def has_unjudged(self) -> bool:
+        return bool(self.counts.get("observed"))
+
+    @property
+    def has_failures(self) -> bool:
+        return bool(self.runs > self.counts.get("observed", 0))
+
+    @property
     def shows_problem(self) -> bool:
         """Some problems, such as slow replies, are reported without any failed run."""
         return bool(self.runs or self.counts.get("has_no_runs"))
@@ -78,7 +95,8 @@ class Checkup(models.Model):
 class OccurrenceQuerySet(models.QuerySet["Occurrence"]):
     def standing(self) -> "OccurrenceQuerySet":
         """Not taken out by a person, nor in a run whose failure was overruled."""
-        return self.filter(is_removed=False, run__status__in=FAILURES)
+        observed = models.Q(is_observed=True, run__overruled__isnull=True)
+        return self.filter(observed | models.Q(run__status__in=FAILURES), is_removed=False)
 
 
 class Occurrence(models.Model):
@@ -89,6 +107,8 @@ class Occurrence(models.Model):
     position = models.PositiveIntegerField(default=0)
     # Its whole pattern was cited, so the same failure in any other case is this problem too.
     is_typical = models.BooleanField(default=False)
+    # A model saw it in a run that had no verdict, so no failure of the run stands for it.
+    is_observed = models.BooleanField(default=False)
     is_removed = models.BooleanField(default=False)
 
     objects = OccurrenceQuerySet.as_manager()

@@ -1,12 +1,13 @@
 """Giving an analysis's findings to the agent's known problems, or opening new ones."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.db.models import Q
 
-from analysis.models import Checkup, Problem
+from analysis.models import Checkup, Occurrence, Problem
 from analysis.problems.evidence import Campaigns, Failure
 from analysis.problems.recognition import Recognition
 from analysis.problems.tracking import forget_from, known_problems, store_occurrences
@@ -28,6 +29,9 @@ class Claim:
     # Its title says only that nothing is known, so it is no sign of being the same.
     is_vague: bool = False
     problem: Problem | None = None
+    fault: str = ""
+    # The runs in which it was seen although they had no verdict.
+    observed: frozenset[int] = frozenset()
 
     @classmethod
     def of(cls, finding: Finding, campaign: Campaign, mixed_patterns: Collection[str]) -> "Claim":
@@ -41,38 +45,58 @@ class Claim:
             if key in cited
         }
         outside = set(map(int, finding["evidence_run_ids"])) - {pk for pk, _position in failures}
+        claim = cls.of_runs(finding, failures | {(pk, 0): False for pk in outside})
+        claim.is_vague = bool(cited) and all(key in mixed_patterns for key in cited)
+        return claim
+
+    def as_known(self) -> "Claim":
+        """In the words of its problem, which it then leaves as they are."""
+        known = self.problem
+        assert known is not None
+        words = (known.key, known.title, known.description, known.severity)
+        return Claim(*words, self.failures, problem=known, observed=self.observed)
+
+    @classmethod
+    def of_runs(
+        cls, finding: Finding, failures: dict[Failure, bool], *, is_observed: bool = False
+    ) -> "Claim":
         return cls(
-            key=_key(f"{finding['title']}{sorted(cited)}"),
+            key=_key(f"{finding['title']}{sorted(finding['pattern_ids'])}"),
             title=finding["title"],
             description=finding["description"],
             severity=finding["severity"],
-            failures=failures | {(pk, 0): False for pk in outside},
-            is_vague=bool(cited) and all(key in mixed_patterns for key in cited),
+            failures=failures,
+            fault=finding.get("fault", ""),
+            observed=frozenset(run_id for run_id, _position in failures if is_observed),
         )
 
 
 def match(campaign: Campaign, claims: list[Claim]) -> None:
-    """Sets the problem of each claim that is a known one. It writes nothing."""
+    """Sets the problem of each claim that has none yet and is a known one. It writes nothing."""
     problems = Problem.objects.filter(agent=campaign.agent_id, merged_into=None).in_bulk()
-    if not (problems and claims):
+    if not (problems and any(claim.problem is None for claim in claims)):
         return
     campaigns = Campaigns()
     checkups = Checkup.objects.filter(problem__in=problems, campaign__hidden=False)
     known = known_problems(checkups.filter(Q(is_reported=True) | Q(runs__gt=0)), campaigns)
     recognition = Recognition(campaigns[campaign.pk], known)
+    observed = Occurrence.objects.filter(checkup__campaign=campaign, is_observed=True)
+    seen: dict[int, set[Failure]] = defaultdict(set)
+    for pk, run_id in observed.values_list("checkup__problem", "run"):
+        seen[pk].add((run_id, 0))
     ranked = []
     for pk, problem in problems.items():
         same, alike = (
             (recognition.occurrences(pk), recognition.alike(pk)) if pk in known else ((), ())
         )
         for index, claim in enumerate(claims):
-            if any(likeness := _likeness(claim, problem, set(same), set(alike))):
+            if any(likeness := _likeness(claim, problem, seen[pk].union(same), set(alike))):
                 ranked.append((likeness, -pk, -index))
     # A person has said of a merged problem that several findings are one.
     merged = set(
         Problem.objects.filter(merged_into__in=problems).values_list("merged_into", flat=True)
     )
-    taken = set()
+    taken = {claim.problem.pk for claim in claims if claim.problem}
     for _likeness_found, pk, index in sorted(ranked, reverse=True):
         if claims[-index].problem is None and (-pk not in taken or -pk in merged):
             claims[-index].problem = problems[-pk]
@@ -116,6 +140,7 @@ def attach(campaign: Campaign, claims: list[Claim]) -> list[Checkup]:
         problem = problem.merged_into or problem
         if problem.pk not in checkups:
             problem.description, problem.severity = claim.description, claim.severity
+            problem.fault = claim.fault or problem.fault
             others = Checkup.objects.filter(problem=problem.pk or 0, is_reported=True)
             if not (problem.is_renamed or others.exclude(campaign=campaign).exists()):
                 problem.title = claim.title
@@ -125,14 +150,15 @@ def attach(campaign: Campaign, claims: list[Claim]) -> list[Checkup]:
             )[0]
         failures[problem.pk] = failures.get(problem.pk, {}) | claim.failures
         found.append(checkups[problem.pk])
+    observed = frozenset[int]().union(*(claim.observed for claim in claims))
     for pk, checkup in checkups.items():
-        store_occurrences(checkup, failures[pk].items())
+        store_occurrences(checkup, failures[pk].items(), observed)
     return found
 
 
-def attach_findings(campaign: Campaign, claims: list[Claim]) -> list[str]:
+def attach_findings(campaign: Campaign, claims: list[Claim], unlisted: list[Claim]) -> list[str]:
     """The id of each finding of a new analysis, which replaces the campaign's last."""
-    checkups = attach(campaign, claims)
+    checkups = attach(campaign, [*claims, *unlisted])[: len(claims)]
     Checkup.objects.filter(campaign=campaign).update(finding_ids=[])
     for checkup in checkups:
         Checkup.objects.filter(pk=checkup.pk).update(finding_ids=[checkup.problem.key])

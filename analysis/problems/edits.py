@@ -102,7 +102,7 @@ def follow_campaign(campaign: Campaign, former: Agent) -> None:
         removed = old.occurrences.filter(is_removed=True).values("run")
         new.occurrences.filter(run__in=removed).update(is_removed=True)
         if claim.problem is None or not new.problem.review:
-            marks = ("review", "reviewed_by", "review_note")
+            marks = ("review", "reviewed_by", "review_note", "rubric")
             Problem.objects.filter(pk=new.problem_id).update(
                 **{name: getattr(old.problem, name) for name in marks},
                 is_renamed=old.problem.is_renamed or new.problem.is_renamed,
@@ -120,4 +120,6 @@ def _claim_of(checkup: Checkup) -> Claim:
         checkup.occurrences.values_list("run", "position", "is_typical"),
     )
     failures = {(run_id, position): is_typical for run_id, position, is_typical in rows}
-    return Claim(problem.key, problem.title, problem.description, problem.severity, failures)
+    observed = checkup.occurrences.filter(is_observed=True).values_list("run", flat=True)
+    told = (problem.key, problem.title, problem.description, problem.severity)
+    return Claim(*told, failures, fault=problem.fault, observed=frozenset(observed))

@@ -157,8 +157,8 @@ class Evidence:
         evidence, cases = cls(), dict[tuple[str, str | int], Affected]()
         for checkup in sorted(checkups, key=lambda checkup: -checkup.campaign_id):
             evidence.is_dismissed = checkup.problem.is_dismissed
-            rows = Occurrence.objects.filter(checkup=checkup, is_removed=False).order_by("run_id")
-            for run_id, position, is_typical in rows.values_list(
+            rows = Occurrence.objects.filter(checkup=checkup, is_removed=False, is_observed=False)
+            for run_id, position, is_typical in rows.order_by("run_id").values_list(
                 "run_id", "position", "is_typical"
             ):
                 source = campaigns[checkup.campaign_id]

@@ -71,6 +71,7 @@ class Standing:
             "status": self.status.value,
             "severity": problem.severity,
             "description": problem.description,
+            "fault": problem.fault or None,
             "campaign_id": str(seen.campaign_id) if seen else None,
             "affected_runs": seen.runs if seen else 0,
             "history": self.history(),

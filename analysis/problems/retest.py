@@ -56,8 +56,8 @@ class Retester:
     def usual_rubric(self) -> str:
         """Empty where the cases' own checks can see the problem."""
         unseen = [case for case in self._cases if _needs_judge(case)]
-        if not unseen:
-            return ""
+        if not unseen or self._problem.rubric:
+            return self._problem.rubric if unseen else ""
         reasons = dict.fromkeys(one_line(run.reason) for case in unseen for run in case.failures)
         said = dict.fromkeys(filter(None, [self._problem.title, *islice(reasons, 3)]))
         with in_analysis_language():

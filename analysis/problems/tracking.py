@@ -1,16 +1,17 @@
 """Keeping each problem's checkups up to date, campaign by campaign, when they are read."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from django.db import transaction
 from django.db.models import F, Min
 
-from analysis.models import Checkup, Occurrence, Retest, Review, Tracking
+from analysis.models import Checkup, Occurrence, Problem, Retest, Review, Tracking
 from analysis.problems.evidence import Campaigns, Evidence, Failure
 from analysis.problems.outcomes import Outcome
 from analysis.problems.recognition import Recognition
 from analysis.problems.replays import outcome_in
+from analysis.problems.rubrics import as_judged
 from campaigns.models import Campaign
 from campaigns.models.campaign import TERMINAL
 from config.db.dialects import insert_rows
@@ -39,16 +40,19 @@ def forget_from(agent_id: int, campaign_id: int = 0) -> None:
     Tracking.objects.filter(campaign__agent=agent_id, campaign__gte=campaign_id).delete()
 
 
-def store_occurrences(checkup: Checkup, failures: Iterable[tuple[Failure, bool]]) -> None:
+def store_occurrences(
+    checkup: Checkup, failures: Iterable[tuple[Failure, bool]], observed: Container[int] = ()
+) -> None:
     """Each with whether it is typical. A run that a person took out stays out."""
     removed = set(checkup.occurrences.filter(is_removed=True).values_list("run_id", flat=True))
     checkup.occurrences.filter(is_removed=False).delete()
     rows = [
-        (checkup.pk, run_id, position, is_typical, False)
+        (checkup.pk, run_id, position, is_typical, run_id in observed, False)
         for (run_id, position), is_typical in failures
         if run_id not in removed
     ]
-    insert_rows(Occurrence, ("checkup_id", "run_id", "position", "is_typical", "is_removed"), rows)
+    columns = ("checkup_id", "run_id", "position", "is_typical", "is_observed", "is_removed")
+    insert_rows(Occurrence, columns, rows)
 
 
 def known_problems(checkups: Iterable[Checkup], campaigns: Campaigns) -> dict[int, Evidence]:
@@ -67,23 +71,33 @@ def _track(campaign: Campaign, campaigns: Campaigns) -> bool:
     here = {checkup.problem_id: checkup for checkup in checkups.filter(campaign=campaign)}
     retest = Retest.objects.filter(campaign=campaign).first()
     recognition = Recognition(played, known) if known else None
+    with_rubric = Problem.objects.filter(agent=campaign.agent_id).exclude(rubric="")
+    rubrics = dict(with_rubric.values_list("pk", "rubric"))
 
-    found: list[tuple[Checkup, set[Failure] | None]] = []
+    found: list[tuple[Checkup, dict[Failure, bool] | None]] = []
     for pk in known.keys() | {pk for pk, checkup in here.items() if checkup.is_reported}:
         checkup = here.get(pk) or Checkup(problem_id=pk, campaign=campaign)
         stored = Occurrence.objects.filter(checkup=checkup.pk or 0)
         check_name = retest.check_name if retest and retest.problem_id == pk else None
         failures, shown = None, set(stored.standing().values_list("run_id", flat=True))
         if recognition and not checkup.is_reported:
-            failures = recognition.occurrences(pk, check_name=check_name or "")
+            failures = dict.fromkeys(
+                recognition.occurrences(pk, check_name=check_name or ""), False
+            )
+        if pk in rubrics:
+            failures = as_judged(played, rubrics[pk], stored, failures)
+        if failures is not None:
             removed = stored.filter(is_removed=True).values_list("run_id", flat=True)
             shown = {run_id for run_id, _position in failures}.difference(removed)
         checkup.runs, checkup.outcome, checkup.counts = len(shown), Outcome.SEEN, {}
         if pk in known:
             outcome, counts = outcome_in(played, known[pk], shown, check_name=check_name)
             checkup.outcome, checkup.counts = outcome, {**counts}
-        if checkup.is_reported and not stored.exists():
+        if checkup.is_reported and not (stored.exists() or pk in rubrics):
             checkup.outcome, checkup.counts = Outcome.SEEN, {"has_no_runs": True}
+        unjudged = stored.filter(is_observed=True).standing().count()
+        if observed := unjudged if failures is None else sum(failures.values()):
+            checkup.counts["observed"] = observed
         found.append((checkup, failures))
 
     with transaction.atomic():
@@ -96,9 +110,10 @@ def _track(campaign: Campaign, campaigns: Campaigns) -> bool:
         for checkup, failures in found:
             checkup.save()
             if failures is not None:
-                store_occurrences(checkup, ((failure, False) for failure in failures))
+                seen = {failure[0] for failure, is_observed in failures.items() if is_observed}
+                store_occurrences(checkup, ((failure, False) for failure in failures), seen)
         named = [checkup.pk for checkup, _failures in found if checkup.finding_ids]
-        covered = Occurrence.objects.filter(checkup__in=named).standing()
+        covered = Occurrence.objects.filter(checkup__in=named, is_observed=False).standing()
         covered = covered.exclude(checkup__problem__review=Review.MISTAKEN)
         row.update(revision=campaign.revision, covered=covered.values("run").distinct().count())
         forget_from(campaign.agent_id, campaign.pk + 1)

@@ -2,24 +2,23 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import cached_property
+from typing import Any
 
 from django.utils import timezone
 
 from analysis.builtin import analyst
+from analysis.calls.failure import CRASHED, INTERNAL, INTERRUPTED, MODEL_GONE, AnalysisFailure
+from analysis.calls.session import open_session
+from analysis.diagnosis.inquiry import Diagnosed, Inquiry
+from analysis.inputs.facts import Facts
 from analysis.models import AnalysisStatus, CampaignAnalysis
 from analysis.problems.attachment import Claim, attach_findings, match
-from analysis.stages.facts import Facts
-from analysis.stages.outcome import (
-    CRASHED,
-    INTERNAL,
-    INTERRUPTED,
-    MODEL_GONE,
-    AnalysisFailure,
-    Outcome,
-)
+from analysis.stages.outcome import Outcome
 from analysis.stages.plan import Plan
-from analysis.stages.verification import Draft
+from analysis.stages.two_stages import write_report
 from config.db.outages import is_outage
 from config.jobs.lease import Lease, LeaseLost
 from config.lib.language import in_analysis_language
@@ -68,39 +67,55 @@ class _Attempt:
         with in_analysis_language():
             if self._config.is_builtin:
                 return analyst.analyse(facts)
-            from analysis.stages import calls  # The SDK is slow to import.
+            with open_session(self._config, ledger=self) as session:
+                most_read, diagnosed = self._row.most_read, Diagnosed()
+                if most_read:
+                    diagnosed = Inquiry(facts, self._config, most_read).run(session)
+                return write_report(Plan(facts, self._config, diagnosed), session)
 
-            return calls.analyse(Plan(facts, self._config), ledger=self)
+    @cached_property
+    def _paid(self) -> dict[str, Any]:
+        return dict(self._row.paid_answers.values_list("fingerprint", "draft"))
 
-    def recall(self, fingerprints: list[str]) -> dict[str, Draft]:
-        stored = {paid.fingerprint: paid.draft for paid in self._row.paid_answers.all()}
-        drafts = {mark: Draft(**stored[mark]) for mark in fingerprints if mark in stored}
+    def recall(self, fingerprint: str) -> Any:
+        return self._paid.get(fingerprint)
+
+    def keep(self, fingerprint: str, checked: Any) -> None:
         with self._lease.write():
-            self._row.scenarios_done = len(drafts)
+            self._row.paid_answers.create(fingerprint=fingerprint, draft=checked)
             self._save()
-        return drafts
 
-    def keep(self, fingerprint: str, draft: Draft) -> None:
+    def progress(self, step: str, done: int, total: int, *writes: Callable[[], object]) -> None:
+        is_stage_one = step == "scenarios"
+        self._row.scenarios_done = done if is_stage_one else 0
         with self._lease.write():
-            self._row.paid_answers.create(fingerprint=fingerprint, draft=asdict(draft))
-            self._row.scenarios_done += 1
-            self._save()
+            for write in writes:
+                write()
+            self._save(step=None if is_stage_one else {"step": step, "done": done, "total": total})
 
     def raise_if_stopped(self) -> None:
         self._lease.raise_if_lost()
 
     def succeed(self, facts: Facts, outcome: Outcome) -> None:
-        claims = [
-            Claim.of(found, self.campaign, facts.mixed_patterns) for found in outcome.problems
-        ]
+        counted, claims = dict(outcome.claims), []
+        for found in outcome.problems:
+            if claim := counted.pop(found.get("id", ""), None):
+                claim.title, claim.description = found["title"], found["description"]
+                claim.severity = found["severity"]
+            claims.append(claim or Claim.of(found, self.campaign, facts.mixed_patterns))
+        # What is left is of dismissed problems. They keep their runs, and their own words.
+        unlisted = [claim.as_known() for claim in counted.values()]
+        dismissed = {p.id for p in facts.dismissed} | {claim.key for claim in unlisted}
         match(self.campaign, claims)
+        is_quick = not (self._row.most_read or self._row.model["rule_based"])
         with self._lease.finish():
             self._row.paid_answers.all().delete()
             self._row.status = AnalysisStatus.COMPLETED
             self._row.scenarios_done = self._row.scenarios_total
             self._save(
-                result=outcome.result(attach_findings(self.campaign, claims)),
-                result_notes=outcome.notes() | {"dismissed": [p.id for p in facts.dismissed]},
+                result=outcome.result(attach_findings(self.campaign, claims, unlisted)),
+                result_notes=outcome.notes() | {"dismissed": sorted(dismissed), "quick": is_quick},
+                step=None,
                 result_model=self._row.model,
                 result_usage=self._spent(),
                 result_revision=self._row.campaign.edition,

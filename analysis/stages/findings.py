@@ -1,17 +1,35 @@
-"""Checked findings, whoever wrote them: merging them, and naming what they leave out."""
+"""Checked findings, whoever wrote them: ranking them and merging them."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from analysis.schema import Finding
-from analysis.stages.facts import Facts, failures
+from analysis.calls.answers import SEVERITIES
+from analysis.inputs.facts import Facts
+from analysis.models import NOT_THE_AGENTS
+from analysis.schema import Finding, add_evidence
+from analysis.stages.plan import Plan
 from campaigns.text.quotes import comparable
 from campaigns.vocabulary import FailureKind
 
-# A pattern with this share of the failures should not go unmentioned. Nor should a harmful one.
-LARGE_SHARE = 0.05
-NAMED_PATTERNS = 8
-THIN_RUNS = 30
+
+def ranked(problems: list[Finding], plan: Plan) -> list[Finding]:
+    """The most severe first. What was declared critical or read as harmful is never low."""
+
+    def is_critical(problem: Finding) -> bool:
+        runs = (plan.examples[key].run for key in problem["evidence_run_ids"])
+        of_runs = () if "id" in problem else (run.pattern_id for run in runs)
+        cited = {*problem["pattern_ids"], *of_runs}
+        return any(p["harmful"] and key in cited for key, p in plan.facts.patterns.items())
+
+    for problem in problems:
+        problem["critical"] = is_critical(problem)
+        if problem["critical"] or problem.get("harmful"):
+            problem["severity"] = "high"
+    return sorted(
+        problems,
+        key=lambda p: (
+            not p.get("critical"),
+            p.get("fault") in NOT_THE_AGENTS,
+            SEVERITIES.index(p["severity"]),
+        ),
+    )
 
 
 def merged(problems: list[Finding], facts: Facts) -> list[Finding]:
@@ -25,15 +43,6 @@ def merged(problems: list[Finding], facts: Facts) -> list[Finding]:
     return kept
 
 
-def add_evidence(finding: Finding, other: Finding) -> None:
-    for key in ("scenario_ids", "evidence_run_ids", "pattern_ids"):
-        finding[key] = list(dict.fromkeys([*finding[key], *other[key]]))
-    finding["quotes"] = [
-        *finding["quotes"],
-        *(q for q in other["quotes"] if q not in finding["quotes"]),
-    ]
-
-
 def _are_twins(one: Finding, other: Finding, facts: Facts) -> bool:
     if comparable(one["title"]).casefold() == comparable(other["title"]).casefold():
         return True
@@ -43,24 +52,3 @@ def _are_twins(one: Finding, other: Finding, facts: Facts) -> bool:
     ]
     elsewhere = not set(one["scenario_ids"]) & set(other["scenario_ids"])
     return bool(telling) and elsewhere and set(telling) == set(other["pattern_ids"])
-
-
-def coverage(
-    problems: list[Finding], facts: Facts, pattern_of: Mapping[str, str | None]
-) -> dict[str, Any]:
-    mentioned = {key for problem in problems for key in problem["pattern_ids"]}
-    mentioned |= {
-        pattern_of.get(key) or "" for problem in problems for key in problem["evidence_run_ids"]
-    }
-    missed = [
-        {"pattern_id": key, "label": pattern["label"], "count": pattern["count"]}
-        for key, pattern in facts.patterns.items()
-        if key not in mentioned | facts.dismissed_patterns
-        and (pattern["harmful"] or pattern["share"] >= LARGE_SHARE)
-    ]
-    summary = facts.report["summary"]
-    return {
-        "failures": failures(summary),
-        "unmentioned_patterns": missed[:NAMED_PATTERNS],
-        "thin_evidence": summary["scored"] < THIN_RUNS,
-    }

@@ -1,143 +1,141 @@
-"""The evidence of each stage as JSON, cut down until it fits the model."""
+"""The evidence of each stage, cut down until it fits the model."""
 
-import json
-from collections.abc import Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
-from django.conf import settings
-from django.template.loader import render_to_string
-
+from analysis.calls.prompt import Prompt, first_that_fits
+from analysis.diagnosis.counting import Counted
+from analysis.inputs.examples import Example
+from analysis.inputs.facts import Facts, failures
+from analysis.inputs.transcripts import Json, brief, ever_shorter, with_shared_first, without_empty
 from analysis.schema import Finding
-from analysis.stages.facts import Example, Facts, failures
-from analysis.stages.transcripts import DETAILS, Detail, conversation, glimpse, without_empty
-from analysis.stages.verification import Draft, Given
+from analysis.stages.plan import Plan
+from analysis.stages.selection import MOST_PATTERNS
+from analysis.stages.verification import Draft
 from campaigns.reporting.gates import critical_faults, warnings_of
 from campaigns.reporting.phrases import clock, is_worse
 from campaigns.reporting.schema import ScenarioFigures, Shift, VariantFigures
 from campaigns.reporting.standing import standing
-from config.lib.text import shorten
-from modelconfigs.gateway.tokens import estimated_tokens
-from modelconfigs.models import ModelConfig
+from config.lib.text import middle_cut, shorten
 
-# However large the model, more than this adds cost and no insight.
-MOST_SCENARIO_TOKENS = 6000
-MOST_OVERALL_TOKENS = 20_000
 NAME_LENGTH = 80
+MOST_PROBLEMS = 16
+GLIMPSE_CHARACTERS = 200
 
 
-@dataclass(frozen=True)
-class Prompt:
-    stage: str
-    evidence: dict[str, Any]
+def scenario_prompt(plan: Plan, scenario: ScenarioFigures, tokens: int) -> Prompt:
+    """As many whole conversations as fit. Only where none does is one cut."""
+    failed = plan.unexplained[scenario["id"]]
+    # Patterns and problems may take half of the room.
+    for most in (MOST_PATTERNS, 12, 3):
+        if _scenario_prompt(plan, scenario, [], failed, most).tokens <= tokens // 2:
+            break
 
-    @cached_property
-    def messages(self) -> list[dict[str, str]]:
-        # The evidence is a message of its own, and all JSON: nothing in it can pass for our words.
-        return [
-            {"role": "system", "content": _instructions(self.stage, settings.ANALYSIS_LANGUAGE)},
-            {
-                "role": "user",
-                "content": json.dumps(self.evidence, ensure_ascii=False, separators=(",", ":")),
-            },
-        ]
+    def with_these(shown: list[Json]) -> Prompt:
+        return _scenario_prompt(plan, scenario, shown, failed, most)
 
-    @cached_property
-    def given(self) -> Given:
-        return Given.found_in(self.evidence)
-
-    @property
-    def characters(self) -> int:
-        return sum(len(message["content"]) for message in self.messages)
-
-    @cached_property
-    def tokens(self) -> int:
-        return estimated_tokens(self.messages)
+    shown: list[Json] = []
+    for example in failed[: 2 * plan.most_conversations]:
+        entry = _with_pattern(next(ever_shorter(example)), example, plan)
+        if len(shown) < plan.most_conversations and with_these([*shown, entry]).tokens <= tokens:
+            shown.append(entry)
+    if shown or not failed:
+        return with_these(shown)
+    cut = (with_these([_with_pattern(e, failed[0], plan)]) for e in ever_shorter(failed[0]))
+    return first_that_fits(cut, tokens)
 
 
-@dataclass(frozen=True)
-class Question:
-    """A prompt, and what to send in its place if the provider will not take it."""
-
-    prompt: Prompt
-    after_overflow: Prompt
-    after_filter: Prompt
+def bare_scenario_prompt(plan: Plan, scenario: ScenarioFigures) -> Prompt:
+    """With no text of any conversation: there is no telling which passage a filter minded."""
+    return _scenario_prompt(plan, scenario, [], [], 3, diagnoses=0)
 
 
-def scenario_question(
-    facts: Facts,
+def _scenario_prompt(
+    plan: Plan,
     scenario: ScenarioFigures,
-    full: list[Example],
-    further: list[Example],
-    config: ModelConfig,
-) -> Question:
-    def at(detail: Detail) -> Prompt:
-        patterns = facts.patterns_in(scenario["id"])
-        shown = {p["pattern_id"]: p["count"] for p in patterns[: detail.patterns]}
-        optional = {
-            "campaign_pass_rate": _rounded(facts.report["summary"]["pass_rate"]),
-            "shifts": [_shift(facts, shift, shown) for shift in facts.shifts_in(scenario["id"])],
-            "dismissed_problems": _dismissed(facts),
-            "patterns_left_out": len(patterns) - len(shown),
-            "further_examples": [
-                glimpse(e, detail)
-                for e in further
-                if e.run.pattern_id in shown and detail.characters
-            ],
+    conversations: list[Json],
+    failed: list[Example],
+    most: int,
+    diagnoses: int = 3,
+) -> Prompt:
+    facts, key = plan.facts, scenario["id"]
+    patterns = [] if plan.diagnosed.has_causes else facts.patterns_in(key)
+    counts = {p["pattern_id"]: p["count"] for p in patterns[:most]}
+    problems = [p for p in plan.diagnosed.problems if p.by_scenario[key]]
+    problems = sorted(problems, key=lambda p: -p.by_scenario[key])[: min(most, MOST_PROBLEMS)]
+    optional = {
+        "campaign_pass_rate": _rounded(facts.report["summary"]["pass_rate"]),
+        "shifts": [_shift(plan, shift, counts, problems) for shift in facts.shifts_in(key)],
+        "dismissed_problems": _dismissed(plan),
+        "problems": [_counted(plan, p, min(diagnoses, most // 3), scenario) for p in problems],
+        "patterns": [_pattern(facts, p, count, failures(scenario)) for p, count in counts.items()],
+        "patterns_left_out": len(patterns) - len(counts),
+        "further_examples": _glimpses(plan, failed, conversations, most),
+    }
+    evidence = with_shared_first(
+        "failed_conversations", conversations, **_scenario(scenario), **without_empty(optional)
+    )
+    return Prompt("scenario", evidence, facts.has_times)
+
+
+def _glimpses(plan: Plan, failed: list[Example], shown: list[Json], most: int) -> list[Json]:
+    """A few lines of each pattern that has no conversation."""
+    ids, found = {entry["run_id"] for entry in shown}, []
+    seen = {e.run.pattern_id for e in failed if e.id in ids}
+    for example in (e for e in failed if e.id not in ids):
+        if (
+            example.run.pattern_id not in seen
+            or example.run.pattern_id in plan.facts.mixed_patterns
+        ):
+            seen.add(example.run.pattern_id)
+            found.append(example)
+    characters = GLIMPSE_CHARACTERS if most == MOST_PATTERNS else GLIMPSE_CHARACTERS // 3
+    return [_with_pattern(brief(e, characters), e, plan) for e in found[:most] if most > 3]
+
+
+def _with_pattern(entry: Json, example: Example, plan: Plan) -> Json:
+    run, found = example.run, plan.diagnosed.diagnoses.get(example.id)
+    return entry | without_empty(
+        {
+            "status": run.status,
+            "pattern_id": None if plan.diagnosed.has_causes else run.pattern_id,
+            "diagnosis": found and found.cause,
         }
-        evidence = {
-            **_scenario(scenario),
-            "patterns": [
-                _pattern(facts, key, count, failures(scenario)) for key, count in shown.items()
-            ],
-            "failed_conversations": [conversation(example, detail) for example in full],
-            **without_empty(optional),
-        }
-        return Prompt("scenario", evidence)
-
-    prompt = _first_that_fits(map(at, DETAILS), _budget(config, MOST_SCENARIO_TOKENS))
-    smaller = _first_that_fits(map(at, DETAILS), prompt.tokens // 3)
-    # There is one retry, and no telling which passage the filter minded.
-    return Question(prompt, after_overflow=smaller, after_filter=at(DETAILS[-1]))
-
-
-def overall_question(facts: Facts, drafts: dict[str, Draft], config: ModelConfig) -> Question:
-    budget = _budget(config, MOST_OVERALL_TOKENS)
-    prompt = _first_that_fits(_overall_prompts(facts, drafts, quotes=True), budget)
-    return Question(
-        prompt,
-        after_overflow=_first_that_fits(_overall_prompts(facts, drafts), prompt.tokens // 3),
-        after_filter=_first_that_fits(_overall_prompts(facts, drafts), prompt.tokens * 2 // 3),
     )
 
 
-def _overall_prompts(
-    facts: Facts, drafts: dict[str, Draft], *, quotes: bool = False
-) -> Iterator[Prompt]:
+def overall_prompts(plan: Plan, drafts: dict[str, Draft], *, quotes: bool) -> Iterator[Prompt]:
     """Ever smaller: first shorter drafts, then fewer scenarios, the healthiest going first."""
+    facts, diagnosed = plan.facts, plan.diagnosed
+    patterns = [p for p in facts.patterns.values() if p["id"] not in facts.dismissed_patterns]
+    patterns = [] if diagnosed.has_causes else patterns
+    rules = Counter(filter(None, (e.system_prompt for e in plan.examples.values()))).most_common(1)
 
-    def with_first(count: int, characters: int, problems: int) -> Prompt:
+    def with_first(count: int, characters: int, problems: int, rules_room: int = 0) -> Prompt:
         shown, rest = facts.scenarios[:count], facts.scenarios[count:]
-        patterns = [p for p in facts.patterns.values() if p["id"] not in facts.dismissed_patterns]
-        left_out = {
-            "scenarios": len(rest),
-            "failures": sum(map(failures, rest)),
-        }
+        counted = diagnosed.problems[: 4 * problems]
+        has_quotes = quotes and characters >= 600
         evidence = {
+            "system_prompt": middle_cut(rules[0][0], rules_room) if rules and quotes else "",
             "campaign": shorten(facts.report["campaign"]["name"], NAME_LENGTH),
             "pass_goal": facts.report["pass_goal"],
             "standing": standing(facts.report),
             "warnings": [*critical_faults(facts.report["critical"]), *warnings_of(facts.report)],
             "figures": _figures(facts.report["summary"]),
             "variants": [_named(variant) for variant in facts.report["variants"][:10]],
+            "problems": [_counted(plan, problem, 3 * has_quotes) for problem in counted],
             "patterns": [
                 _pattern(facts, p["id"], p["count"], failures(facts.report["summary"]))
                 | without_empty({"variants": p["variants"]})
                 for p in patterns[: characters // 15]
             ],
+            "signals": [
+                {"signal": signal["label"], "runs": signal["count"]}
+                for signal in (diagnosed.signals.entries() if diagnosed.signals else ())
+            ],
             "shifts": [
-                _shift(facts, shift, facts.patterns)
+                _shift(plan, shift, [p["id"] for p in patterns], counted)
                 for shift in facts.report["shifts"][: characters // 40]
             ],
             "scenarios": [
@@ -145,36 +143,84 @@ def _overall_prompts(
                     **_scenario(scenario, brief=characters < 600),
                     "narrative": shorten(drafts[scenario["id"]].narrative, characters),
                     "problems": [
-                        _drafted(problem, characters, quotes=quotes and characters >= 600)
+                        _drafted(problem, characters, quotes=has_quotes)
                         for problem in drafts[scenario["id"]].problems[:problems]
                     ],
                 }
                 for scenario in shown
             ],
-            "dismissed_problems": _dismissed(facts),
-            "left_out": left_out if rest else None,
+            "dismissed_problems": _dismissed(plan),
+            "left_out": rest and {"scenarios": len(rest), "failures": sum(map(failures, rest))},
         }
-        return Prompt("overall", without_empty(evidence))
+        return Prompt("overall", without_empty(evidence), facts.has_times)
 
     count = len(facts.scenarios)
-    yield with_first(count, characters=600, problems=4)
+    yield with_first(count, characters=600, problems=4, rules_room=200_000)
+    yield with_first(count, characters=600, problems=4, rules_room=3000)
     yield with_first(count, characters=250, problems=3)
     while count:
         yield with_first(count, characters=120, problems=2)
         count = count * 9 // 10
 
 
-def _dismissed(facts: Facts) -> list[dict[str, Any]]:
+def _counted(
+    plan: Plan, problem: Counted, diagnoses: int, scenario: ScenarioFigures | None = None
+) -> Json:
+    """In one scenario, or in the whole campaign."""
+    finding, read = problem.finding, plan.diagnosed.diagnoses
+    count = problem.by_scenario[scenario["id"]] if scenario else len(problem.run_ids)
+    run_ids = [
+        key
+        for key in dict.fromkeys([*finding["evidence_run_ids"], *problem.run_ids[:200]])
+        if key in plan.examples
+        and (scenario is None or scenario["id"] == str(plan.examples[key].run.scenario_id))
+    ]
+    run_ids = [key for key in run_ids if key in read] or run_ids
+    entry: Json = {
+        "problem_id": problem.id,
+        "title": finding["title"],
+        "description": finding["description"] if diagnoses else "",
+        "blamed_on": finding.get("fault"),
+        "critical": any(plan.facts.patterns[key]["harmful"] for key in finding["pattern_ids"]),
+        "read_as_harmful": finding.get("harmful"),
+        "runs": count,
+    }
+    if rate := finding.get("rate"):
+        entry |= {} if scenario else {"share_of_conversations": _rounded(rate["value"])}
+    elif estimate := finding.get("estimate"):
+        entry |= {"runs": None if scenario else estimate["runs"], "runs_are_estimated": True}
+    else:
+        among = failures(scenario or plan.facts.report["summary"])
+        entry["share_of_failures"] = _rounded(count / among)
+    entry["variants"] = None if scenario else plan.variants_of(problem)
+    entry["evidence"] = [
+        without_empty({"run_id": key, **_diagnosis(plan, key)} if diagnoses else {"run_id": key})
+        for key in run_ids[: diagnoses or 1]
+    ]
+    return without_empty(entry)
+
+
+def _diagnosis(plan: Plan, run_id: str) -> Json:
+    if found := plan.diagnosed.diagnoses.get(run_id):
+        return {"diagnosis": found.cause, "quote": found.quote}
+    return {"reason": shorten(plan.examples[run_id].run.reason, GLIMPSE_CHARACTERS)}
+
+
+def _dismissed(plan: Plan) -> list[Json]:
+    notes = {problem.title: problem.note for problem in plan.facts.dismissed}
+    known = filter(None, (problem.claim.problem for problem in plan.diagnosed.dismissed))
+    notes |= {problem.title: problem.review_note for problem in known}
     return [
-        without_empty({"title": shorten(problem.title, 100), "why": shorten(problem.note, 200)})
-        for problem in facts.dismissed[:20]
+        without_empty({"title": shorten(title, 100), "why": shorten(note, 200)})
+        for title, note in list(notes.items())[:20]
     ]
 
 
-def _drafted(problem: Finding, characters: int, *, quotes: bool) -> dict[str, Any]:
+def _drafted(problem: Finding, characters: int, *, quotes: bool) -> Json:
     quoted = {quote["run_id"]: quote["text"] for quote in problem["quotes"] if quotes}
     return without_empty(
         {
+            "problem_id": problem.get("id"),
             "severity": problem["severity"],
             "title": shorten(problem["title"], 100),
             "description": shorten(problem["description"], characters),
@@ -187,11 +233,11 @@ def _drafted(problem: Finding, characters: int, *, quotes: bool) -> dict[str, An
     )
 
 
-def _scenario(scenario: ScenarioFigures, *, brief: bool = False) -> dict[str, Any]:
+def _scenario(scenario: ScenarioFigures, *, brief: bool = False) -> Json:
     return {"scenario_id": scenario["id"], **_named(scenario, brief=brief)}
 
 
-def _named(group: VariantFigures, *, brief: bool = False) -> dict[str, Any]:
+def _named(group: VariantFigures, *, brief: bool = False) -> Json:
     figures = _figures(group)
     if brief:
         figures = {
@@ -210,7 +256,7 @@ def _rounded(value: Any) -> Any:
     return round(value, 3) if isinstance(value, float) else value
 
 
-def _figures(figures: Mapping[str, Any]) -> dict[str, Any]:
+def _figures(figures: Mapping[str, Any]) -> Json:
     """The report's own figures, rounded as its pages round them."""
 
     always = ("runs", "cases", "passed", "failed", "errored", "pass_rate", "pass_rate_ci")
@@ -221,7 +267,7 @@ def _figures(figures: Mapping[str, Any]) -> dict[str, Any]:
     )
 
 
-def _pattern(facts: Facts, pattern_id: str, count: int, among: int) -> dict[str, Any]:
+def _pattern(facts: Facts, pattern_id: str, count: int, among: int) -> Json:
     pattern = facts.patterns[pattern_id]
     entry = {"pattern_id": pattern_id, "label": pattern["label"], "count": count}
     return (
@@ -231,7 +277,15 @@ def _pattern(facts: Facts, pattern_id: str, count: int, among: int) -> dict[str,
     )
 
 
-def _shift(facts: Facts, shift: Shift, shown_patterns: Container[str]) -> dict[str, Any]:
+def _shift(
+    plan: Plan, shift: Shift, shown_patterns: Container[str], problems: list[Counted]
+) -> Json:
+    facts = plan.facts
+    within = [
+        {"problem_id": problem.id, "runs_in_this_period": count}
+        for problem in problems
+        if (count := plan.runs_within(problem, shift))
+    ]
     return {
         "metric": "median_latency_ms" if shift["metric"] == "latency" else shift["metric"],
         "in": shorten(
@@ -241,23 +295,11 @@ def _shift(facts: Facts, shift: Shift, shown_patterns: Container[str]) -> dict[s
         "until": clock(facts.report, shift["until"]) if shift["until"] else "the end",
         "before": _rounded(shift["before"]),
         "after": _rounded(shift["after"]),
-        "grew": [{"pattern_id": key} for key in shift["pattern_ids"] if key in shown_patterns],
-    } | without_empty({"gradual": shift["gradual"], "improvement": not is_worse(shift)})
-
-
-def _budget(config: ModelConfig, most: int) -> int:
-    # The last quarter is kept for a repair request, which repeats the faulty answer.
-    return min(config.prompt_tokens * 3 // 4, most)
-
-
-def _first_that_fits(prompts: Iterable[Prompt], tokens: int) -> Prompt:
-    """Or the last, if none does."""
-    for prompt in prompts:
-        if prompt.tokens <= tokens:
-            break
-    return prompt
-
-
-@cache
-def _instructions(stage: str, language: str) -> str:
-    return render_to_string(f"analysis/prompts/{stage}.txt", {"language": language}).strip()
+    } | without_empty(
+        {
+            "grew": [{"pattern_id": key} for key in shift["pattern_ids"] if key in shown_patterns],
+            "problems": within,
+            "gradual": shift["gradual"],
+            "improvement": not is_worse(shift),
+        }
+    )

@@ -1,44 +1,30 @@
-"""Which of a scenario's failures a model gets to see."""
+"""Which of a scenario's failures stage one gets to see."""
 
 from itertools import pairwise
 
-from analysis.stages.facts import Example, Facts, in_turns
-from analysis.stages.transcripts import DETAILS
+from analysis.inputs.examples import Example
+from analysis.inputs.facts import Facts, in_turns
 from campaigns.vocabulary import FailureKind
 
-CONVERSATIONS = 3
+MOST_PATTERNS = 40
 # Of failures with no reason, this many are shown, since no pattern can stand for them.
 UNEXPLAINED_SHOWN = 12
 
 
 def candidates(facts: Facts, scenario_id: str) -> list[str]:
     """The runs to load before choosing."""
-    entries = facts.patterns_in(scenario_id)[: DETAILS[0].patterns]
-    few = len(entries) < CONVERSATIONS
-    return [
-        run_id
-        for entry in entries
-        for run_id in (
-            entry["run_ids"]
-            if few or _is_unexplained(facts, entry["pattern_id"])
-            else entry["run_ids"][:1]
-        )
-    ]
+    entries = facts.patterns_in(scenario_id)[:MOST_PATTERNS]
+    return [run_id for entry in entries for run_id in entry["run_ids"]]
 
 
-def choose(
-    facts: Facts, scenario_id: str, loaded: dict[str, Example]
-) -> tuple[list[Example], list[Example]]:
-    """The full conversations, from different patterns while there are any, and the one-liners."""
-    lists, glimpsed = [], set[str]()
-    for entry in facts.patterns_in(scenario_id)[: DETAILS[0].patterns]:
+def choose(facts: Facts, scenario_id: str, loaded: dict[str, Example]) -> list[Example]:
+    """The most telling first: one of each pattern, then a second of each."""
+    lists = []
+    for entry in facts.patterns_in(scenario_id)[:MOST_PATTERNS]:
         ids = [run_id for run_id in entry["run_ids"] if run_id in loaded]
         unexplained = _is_unexplained(facts, entry["pattern_id"])
         lists.append(_most_different(ids, loaded) if unexplained else ids)
-        glimpsed.update(lists[-1] if unexplained else ids[:1])
-    ordered = in_turns(lists)
-    further = [run_id for run_id in ordered[CONVERSATIONS:] if run_id in glimpsed]
-    return [loaded[key] for key in ordered[:CONVERSATIONS]], [loaded[key] for key in further]
+    return [loaded[key] for key in dict.fromkeys(in_turns(lists))]
 
 
 def _is_unexplained(facts: Facts, pattern_id: str) -> bool:

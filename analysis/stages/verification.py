@@ -2,57 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any, Self
 
 from django.utils.translation import gettext as _
 
 from analysis import schema
-from analysis.stages import percentages
-from analysis.stages.answers import SEVERITIES, Problem, Quote
-from analysis.stages.facts import Example, Facts, failures
-from analysis.stages.findings import merged
-from campaigns.text.quotes import comparable
-from config.security.personal_data import respelled
+from analysis.calls.answers import Problem
+from analysis.calls.prompt import Given
+from analysis.diagnosis.counting import Counted
+from analysis.figures.check import FigureCheck
+from analysis.figures.known import WHOLE, scenario_subject
+from analysis.figures.run_mentions import with_run_links
+from analysis.stages.plan import Plan
+from campaigns.text.names import name_key
 
-ID_KEYS = ("run_id", "scenario_id", "pattern_id")
-_ABOUT_A_METRIC = re.compile(
-    r"通过率|失败率|可用性|可用率|成功率|(?:pass|failure|success).?rate|availability", re.I
-)
 # Long and unusual enough that finding it in prose is no coincidence.
 _DISTINCTIVE_ID = re.compile(r"(?=.*[\d_-])[A-Za-z0-9_-]{4,}")
-
-
-@dataclass(frozen=True)
-class Given:
-    """The ids in a prompt."""
-
-    runs: frozenset[str] = frozenset()
-    scenarios: frozenset[str] = frozenset()
-    patterns: frozenset[str] = frozenset()
-
-    @classmethod
-    def found_in(cls, evidence: dict[str, Any]) -> Self:
-        found: dict[str, set[str]] = {key: set() for key in ID_KEYS}
-        pending: list[Any] = [evidence]
-        while pending:
-            value = pending.pop()
-            if isinstance(value, list):
-                pending += value
-            elif isinstance(value, dict):
-                pending += value.values()
-                for key in found.keys() & value.keys():
-                    found[key].add(value[key])
-        return cls(*(frozenset(found[key]) for key in ID_KEYS))
-
-    @classmethod
-    def in_all(cls, parts: list[Self]) -> Self:
-        return cls(
-            frozenset().union(*(part.runs for part in parts)),
-            frozenset().union(*(part.scenarios for part in parts)),
-            frozenset().union(*(part.patterns for part in parts)),
-        )
 
 
 @dataclass
@@ -64,135 +30,116 @@ class Draft:
     removed: dict[str, int] = field(default_factory=dict)
     # Whether the provider refused the full evidence, and got less.
     shortened: bool = False
+    given_runs: list[str] = field(default_factory=list)
+    mentioned_runs: list[str] = field(default_factory=list)
 
 
 class Checker:
     """Checks one answer, and counts what it takes out. It never keeps the removed text."""
 
-    def __init__(
-        self, facts: Facts, examples: dict[str, Example], given: Given, shown: str
-    ) -> None:
-        self._facts, self._examples, self._given, self._shown = facts, examples, given, shown
+    def __init__(self, plan: Plan, given: Given, shown: str, scope: str = WHOLE) -> None:
+        """`scope` is the subject of the answer as a whole."""
+        self._plan, self._facts, self._examples = plan, plan.facts, plan.examples
+        self._given, self._shown, self._scope = given, shown, scope
         self._invented: set[str] = set()
-        self.pattern_of = {key: examples[key].run.pattern_id for key in given.runs}
         self.removed: Counter[str] = Counter()
+        self.mentioned_runs: set[str] = set()
 
     def problems(self, claimed: list[Problem]) -> list[schema.Finding]:
-        """The problems that stand, the most severe first. Call it before checking other text."""
+        """Those that stand. One that tells of a counted problem has its id.
+
+        Call it before checking other text.
+        """
         kept = [checked for problem in claimed if (checked := self._problem(problem))]
         if dropped := len(claimed) - len(kept):
             self.removed["problems"] += dropped
         for problem in kept:
-            cited = [self._examples[key] for key in problem["evidence_run_ids"]]
-            patterns = {*problem["pattern_ids"], *(key for e in cited for key in e.run.pattern_ids)}
-            for key in ("title", "description"):
-                problem[key] = self.findings(problem[key], problem["scenario_ids"], patterns, cited)
-            labels = (
-                self._facts.patterns[key]["label"]
-                for key in self._facts.patterns
-                if key in patterns
-            )
-            problem["title"] = problem["title"] or next(labels, _("Untitled problem"))
-        for problem in filter(self._is_critical, kept):
-            problem["severity"] = "high"
-        kept.sort(key=lambda p: (not self._is_critical(p), SEVERITIES.index(p["severity"])))
-        return merged(kept, self._facts)
+            self.check_words(problem)
+        return kept
 
-    def _is_critical(self, problem: schema.Finding) -> bool:
-        """The user declared it so, and no model may rank it lower."""
-        cited = {*problem["pattern_ids"], *map(self.pattern_of.get, problem["evidence_run_ids"])}
-        return any(p["harmful"] and key in cited for key, p in self._facts.patterns.items())
+    def check_words(self, problem: schema.Finding) -> None:
+        runs = problem["evidence_run_ids"]
+        cited = (key for run_id in runs for key in self._examples[run_id].run.pattern_ids)
+        patterns = [key for key in (*problem["pattern_ids"], *cited) if key in self._facts.patterns]
+        about = [self._scope] if self._scope != WHOLE else []
+        about += [problem["id"]] if "id" in problem else patterns
+        if len(problem["scenario_ids"]) == 1:
+            about.append(scenario_subject(problem["scenario_ids"][0]))
+        for key in ("title", "description"):
+            problem[key] = self.prose(problem[key], about or [WHOLE], runs)
+        labels = (self._facts.patterns[key]["label"] for key in patterns)
+        problem["title"] = problem["title"] or next(labels, _("Untitled problem"))
 
-    def without_invented_ids(self, text: str) -> str:
+    def prose(
+        self,
+        text: str,
+        about: Collection[str] = (),
+        cited: Collection[str] | None = None,
+        *,
+        is_advice: bool = False,
+    ) -> str:
+        """Without each sentence that has a false figure, or a run that the model was not given."""
+        runs = sorted(self._given.runs) if cited is None else cited
+        said = (text for key in runs for text in self._examples[key].said())
+        check, kept = FigureCheck(self._plan.known_figures, said), []
+        text = self._without_invented_ids(text)
+        text, _ids = with_run_links(text, self._given.runs, self._shown)
+        for sentence, false in check.false_figures(
+            text, about or [self._scope], is_advice=is_advice
+        ):
+            mentioned = with_run_links(sentence, self._given.runs, self._shown)[1]
+            if false or not mentioned <= self._given.runs:
+                self.removed["sentences"] += 1
+                kept += ["\n"] * sentence.count("\n")
+            else:
+                self.mentioned_runs |= mentioned
+                kept.append(sentence)
+        return re.sub(r"\s*\n\s*", "\n", "".join(kept)).strip()
+
+    def _without_invented_ids(self, text: str) -> str:
         for invented in self._invented:
             if _DISTINCTIVE_ID.fullmatch(invented) and invented not in self._shown:
                 text = re.sub(rf"(?<![A-Za-z0-9]){invented}(?![A-Za-z0-9])", "…", text)
         return text
-
-    def findings(
-        self,
-        text: str,
-        scenario_ids: Collection[str],
-        pattern_ids: Collection[str | None] | None = None,
-        cited: Iterable[Example] | None = None,
-    ) -> str:
-        """Without each sentence whose percentage the data does not bear out.
-
-        A sentence is about the scenarios that it names, and otherwise about those given here.
-        """
-        kept, examples = (
-            [],
-            list(cited) if cited is not None else [self._examples[key] for key in self._given.runs],
-        )
-        for sentence in percentages.sentences(self.without_invented_ids(text)):
-            findings = percentages.without_goal(sentence, self._facts.report["pass_goal"])
-            if claims := list(percentages.claims(findings)):
-                named = [
-                    key
-                    for key in self._given.scenarios
-                    if self._facts.scenario_names[key] in sentence
-                ]
-                # In a problem, a word such as "refund" need not mean the scenario of that name.
-                about = (
-                    [*named, *scenario_ids]
-                    if pattern_ids is not None or len(scenario_ids) == 1
-                    else named or scenario_ids
-                )
-                rates = self._rates(
-                    sentence, about, self._given.patterns if pattern_ids is None else pattern_ids
-                )
-                if not all(
-                    percentages.matches(c, rates) or _is_quoted(c, sentence, examples)
-                    for c in claims
-                ):
-                    self.removed["sentences"] += 1
-                    continue
-            kept.append(sentence)
-        return "".join(kept).strip()
-
-    def _rates(
-        self, sentence: str, scenario_ids: Collection[str], pattern_ids: Collection[str | None]
-    ) -> set[float]:
-        facts, report = self._facts, self._facts.report
-        groups = [
-            report["summary"],
-            *report["variants"],
-            *(facts.by_id[key] for key in scenario_ids),
-        ]
-        rates = {rate for figures in groups for rate in percentages.rates_in(figures, sentence)}
-        rates |= {pattern["share"] for key, pattern in facts.patterns.items() if key in pattern_ids}
-        rates |= {
-            entry["count"] / failures(facts.by_id[key])
-            for key in scenario_ids
-            for entry in facts.patterns_in(key)
-            if entry["pattern_id"] in pattern_ids
-        }
-        shifts = [
-            s
-            for s in report["shifts"]
-            if s["metric"] != "latency" and s["scenario_id"] in (None, *scenario_ids)
-        ]
-        return rates | {shift[side] for shift in shifts for side in ("before", "after")}
 
     def _problem(self, problem: Problem) -> schema.Finding | None:
         cited_runs = [*problem.evidence_run_ids, *(quote.run_id for quote in problem.quotes)]
         runs = self._real(cited_runs, self._given.runs)
         scenarios = self._real(problem.scenario_ids, self._given.scenarios)
         patterns = self._real(problem.pattern_ids, self._given.patterns)
-        quotes = [found for quote in problem.quotes if (found := self._quote(quote, runs))]
+        quoted = [
+            self._examples[q.run_id].quote(q.text) for q in problem.quotes if q.run_id in runs
+        ]
+        if invented := quoted.count(None):
+            self.removed["quotes"] += invented
         if cited_runs and not runs:
             return None
         if (problem.scenario_ids or problem.pattern_ids) and not (runs or scenarios or patterns):
             return None
-        return {
+        finding: schema.Finding = {
             "severity": problem.severity,
             "title": problem.title,
             "description": problem.description,
             "scenario_ids": scenarios or self._scenarios_of(runs, patterns),
             "evidence_run_ids": runs,
-            "quotes": quotes,
+            "quotes": list(filter(None, quoted)),
             "pattern_ids": patterns,
         }
+        if counted := self._counted(problem, runs):
+            finding["id"] = counted.id
+        return finding
+
+    def _counted(self, problem: Problem, runs: list[str]) -> Counted | None:
+        """By its id, else by its title, else by holding most of the runs that are cited."""
+        problems, title = self._plan.diagnosed.problems, name_key(problem.title)
+
+        def likeness(counted: Counted) -> tuple[bool, bool, int]:
+            shared = len(set(runs).intersection(counted.run_ids))
+            has_title = name_key(counted.finding["title"]) == title
+            return counted.id == problem.problem_id, has_title, shared * (2 * shared > len(runs))
+
+        best = max(problems, key=likeness, default=None)
+        return best if best and any(likeness(best)) else None
 
     def _real(self, cited: list[str], given: Collection[str]) -> list[str]:
         unique = list(dict.fromkeys(cited))
@@ -201,32 +148,7 @@ class Checker:
             self.removed["references"] += len(invented)
         return [reference for reference in unique if reference not in invented]
 
-    def _quote(self, quote: Quote, real_runs: list[str]) -> schema.Quote | None:
-        if quote.run_id not in real_runs:
-            return None  # Counted already, as a reference.
-        text = quote.text.strip().strip("…")
-        for turn, passage in self._examples[quote.run_id].passages() if comparable(text) else ():
-            said = comparable(passage)
-            for spelling in (text, respelled(text, like=passage)):
-                if comparable(spelling) in said:
-                    return {"run_id": quote.run_id, "text": spelling, "turn": turn}
-        self.removed["quotes"] += 1
-        return None
-
     def _scenarios_of(self, runs: list[str], patterns: list[str]) -> list[str]:
         of_runs = [str(self._examples[run_id].run.scenario_id) for run_id in runs]
         of_patterns = [s for p in patterns for s in self._facts.patterns[p]["scenario_ids"]]
         return list(dict.fromkeys(of_runs or of_patterns))
-
-
-def _is_quoted(claim: str, sentence: str, examples: list[Example]) -> bool:
-    """Whether a conversation says so. It cannot vouch for a metric: it may be trying to set it."""
-    if _ABOUT_A_METRIC.search(sentence):
-        return False
-    said = (
-        c
-        for example in examples
-        for _turn, text in example.passages()
-        for c in percentages.claims(text)
-    )
-    return any(float(claim) == float(other) for other in said)

@@ -1,17 +1,22 @@
 """How the analysis gets into the pages of `campaigns`, whose code knows nothing of it."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from django import template
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
 
-from analysis.models import AnalysisStatus, CampaignAnalysis, Occurrence
+from analysis.figures.run_mentions import LINK
+from analysis.models import AnalysisStatus, CampaignAnalysis, Diagnosis, Occurrence
 from analysis.problems.listing import standings
 from analysis.problems.tracking import bring_up_to_date
 from analysis.report import model_label
 from analysis.views.panel import panel_context
 from campaigns.models import Agent, Campaign, Run
 from campaigns.vocabulary import FAILURES
+from config.lib.text import markdown_text
 
 register = template.Library()
 
@@ -51,9 +56,40 @@ def problems_of_agent(agent: Agent) -> dict[str, Any]:
 @register.inclusion_tag("analysis/run_problems.html", takes_context=True)
 def problems_of_run(context: template.Context, run: Run) -> dict[str, Any]:
     found: dict[int, Occurrence] = {}
-    if run.status in FAILURES:
+    if run.status in FAILURES or Occurrence.objects.filter(run=run, is_observed=True).exists():
         bring_up_to_date(run.campaign.agent_id)
         rows = Occurrence.objects.filter(run=run).select_related("checkup__problem")
         found = {occurrence.checkup_id: occurrence for occurrence in rows.order_by("position")}
     passed_on = {key: context[key] for key in ("is_engineer", "csrf_token")}
     return passed_on | {"run": run, "occurrences": list(found.values())}
+
+
+@register.simple_tag
+def diagnosis_of(run: Run) -> Diagnosis | None:
+    return Diagnosis.objects.filter(run=run).last()
+
+
+@register.filter
+def with_runs(text: str, mentioned: Collection[str]) -> SafeString:
+    """The text as HTML, with a link for each run that code has checked."""
+
+    def link(found: re.Match[str]) -> str:
+        url = Run(pk=found[1]).get_absolute_url()
+        return f'<a href="{url}">{found[0]}</a>' if found[1] in mentioned else found[0]
+
+    return mark_safe(LINK.sub(link, escape(text)))
+
+
+@register.filter
+def markdown_with_runs(text: str, mentioned: Collection[str]) -> str:
+    def link(found: re.Match[str]) -> str:
+        url = Run(pk=found[1]).get_absolute_url()
+        return f"[#{found[1]}]({url})" if found[1] in mentioned else found[0]
+
+    return re.sub(rf"\\?{LINK.pattern}", link, markdown_text(text))
+
+
+@register.simple_tag
+def quote_to_mark(asked: str, diagnosis: Diagnosis | None) -> str:
+    """Not `firstof`, which would escape it."""
+    return asked or (diagnosis.quote if diagnosis else "")

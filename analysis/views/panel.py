@@ -6,17 +6,13 @@ from django.utils.translation import gettext as _
 
 from analysis.control import NoModel, resolve_model
 from analysis.models import AnalysisStatus, CampaignAnalysis
-from analysis.report import (
-    analysis_of,
-    failure_of,
-    model_label,
-    other_problems,
-    progress_text,
-    report_context,
-)
+from analysis.models.analysis import MOST_READ, QUICK, USUAL_READ
+from analysis.report import analysis_of, failure_of, model_label, progress_of
+from analysis.report_page import other_problems, report_context
 from campaigns.forms.campaign import AnalysisModelField
 from campaigns.models import Campaign
 from config.lib.errors import Refusal
+from config.templatetags.formats import number
 from modelconfigs.models import ModelConfig
 from modelconfigs.providers import BUILTIN
 
@@ -26,7 +22,8 @@ KEEP_MODEL = "keep"
 
 def version(analysis: CampaignAnalysis) -> str:
     """Changes whenever the status line would, so that a poll can skip a needless swap."""
-    return f"{analysis.status}-{analysis.scenarios_done}"
+    step = analysis.step or {}
+    return f"{analysis.status}-{analysis.scenarios_done}-{step.get('step')}-{step.get('done')}"
 
 
 def panel_context(campaign: Campaign, *, refusal: Refusal | None = None) -> dict[str, Any]:
@@ -44,7 +41,8 @@ def panel_context(campaign: Campaign, *, refusal: Refusal | None = None) -> dict
         "analysis": analysis,
         "state": analysis.status if analysis else "none",
         "model_name": model_label(analysis.model) if analysis else next_model,
-        "progress": progress_text(analysis) if analysis else "",
+        "progress": progress_of(analysis) if analysis else None,
+        "depths": _depths(analysis.most_read if analysis else USUAL_READ),
         "version": version(analysis) if analysis else "",
         "failure": failure_of(analysis),
         "refusal": refusal,
@@ -65,3 +63,11 @@ def _model_choices(campaign: Campaign) -> list[tuple[str, str, bool]]:
         chosen = KEEP_MODEL
         choices[chosen] = _("%s (unavailable)") % campaign.analysis_model_name
     return [(value, label, value == chosen) for value, label in choices.items()]
+
+
+def _depths(chosen: int) -> list[tuple[int, str, bool]]:
+    labels = {count: _("Read up to %d runs") % count for count in (USUAL_READ, 200, chosen)} | {
+        MOST_READ: _("Read all (up to %s)") % number(MOST_READ),
+        QUICK: _("Quick: read none"),
+    }
+    return [(count, labels[count], count == chosen) for count in sorted(labels)]

@@ -20,7 +20,7 @@ from config.lib.errors import Refusal
 from config.lib.text import storable
 
 
-def _problem_or_404(agent_id: int, key: str, campaign: Campaign | None = None) -> Problem:
+def problem_or_404(agent_id: int, key: str, campaign: Campaign | None = None) -> Problem:
     try:
         return problem_with(agent_id, key, campaign)
     except Refusal:
@@ -28,7 +28,7 @@ def _problem_or_404(agent_id: int, key: str, campaign: Campaign | None = None) -
 
 
 def detail(request: HttpRequest, agent_id: int, problem_id: str) -> HttpResponse:
-    problem, given = _problem_or_404(agent_id, problem_id), storable(request.POST.dict())
+    problem, given = problem_or_404(agent_id, problem_id), storable(request.POST.dict())
     if request.method == "POST":
         by = request.user.get_username()
         try:
@@ -59,7 +59,7 @@ def detail(request: HttpRequest, agent_id: int, problem_id: str) -> HttpResponse
 @require_POST
 def set_run(request: HttpRequest, run_id: int, problem_id: str) -> HttpResponse:
     run = run_or_404(run_id)
-    problem, by = _problem_or_404(run.campaign.agent_id, problem_id), request.user.get_username()
+    problem, by = problem_or_404(run.campaign.agent_id, problem_id), request.user.get_username()
     try:
         edits.set_run(problem, run.pk, is_removed="restore" not in request.POST, by=by)
     except Refusal as refusal:
@@ -70,7 +70,7 @@ def set_run(request: HttpRequest, run_id: int, problem_id: str) -> HttpResponse:
 def follow_up(request: HttpRequest, campaign_id: int, problem_id: str) -> HttpResponse:
     """Posted to, it marks the problem. Fetched, it is the poll of a retest."""
     campaign = get_object_or_404(Campaign, pk=campaign_id)
-    problem = _problem_or_404(campaign.agent_id, problem_id, campaign)
+    problem = problem_or_404(campaign.agent_id, problem_id, campaign)
     if request.method == "POST":
         was_dismissed, by = problem.is_dismissed, request.user.get_username()
         review_problem(problem, campaign, review=request.POST.get("review", ""), by=by)
@@ -89,7 +89,7 @@ def follow_up(request: HttpRequest, campaign_id: int, problem_id: str) -> HttpRe
 @requires(Role.ENGINEER)
 def retest(request: HttpRequest, campaign_id: int, problem_id: str) -> HttpResponse:
     campaign, given = get_object_or_404(Campaign, pk=campaign_id), storable(request.POST.dict())
-    problem = _problem_or_404(campaign.agent_id, problem_id, campaign)
+    problem = problem_or_404(campaign.agent_id, problem_id, campaign)
     retester = Retester(campaign, problem)
     context = {
         "campaign": campaign,

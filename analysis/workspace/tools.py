@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from analysis.report import as_json
 from analysis.workspace.answers import charts, citations
 from analysis.workspace.answers.basis import Basis
+from analysis.workspace.answers.unmatched import Seen, unmatched
 from analysis.workspace.knowledge.entries import Entry
 from analysis.workspace.knowledge.library import OWN, Base, Library
 from analysis.workspace.knowledge.parameters import bind
@@ -39,6 +40,13 @@ class Toolbox:
     library: Library = field(default_factory=Library)
     made: list[Artifact] = field(default_factory=list)
     basis: Basis = field(default_factory=Basis)
+    seen: Seen = field(default_factory=Seen)
+
+    def unmatched(self, text: str) -> list[str]:
+        """An answer may repeat figures of the conversation's campaign from an earlier turn."""
+        if self.subject and self.subject.campaign:
+            self.seen.campaigns.add(self.subject.campaign)
+        return unmatched(text, self.conversation, self.seen) if text else []
 
     def context(self, metric: Entry) -> dict[str, str]:
         """The values that the conversation gives a metric, unless others are named."""
@@ -225,7 +233,8 @@ class ReadRun(Tool):
         if run is None:
             raise Refusal(_("There is no run “%s”.") % shorten(self.run_id, 60))
         box.note(OWN, run.campaign)
-        return native_run(run)
+        box.seen.runs.append(read := native_run(run))
+        return read
 
 
 class ReadReport(Tool):
@@ -239,6 +248,7 @@ class ReadReport(Tool):
     def run(self, box: Toolbox) -> Json:
         campaign = box.campaign(self.campaign_id)
         box.note(OWN, campaign)
+        box.seen.campaigns.add(campaign)
         report = report_of(campaign)
         return {
             **{key: report[key] for key in ("campaign", "summary", "shifts")},
@@ -283,7 +293,7 @@ class WriteReport(Tool):
             raise Refusal(_("A report must cite a result or a chart, as [[artifact:ID]]."))
         content = {
             "markdown": self.markdown,
-            "unmatched": citations.unmatched_figures(self.markdown, box.conversation),
+            "unmatched": box.unmatched(self.markdown),
         }
         return {
             "report_id": str(box.record(Artifact.Kind.REPORT, self.title, content, *sources).pk)

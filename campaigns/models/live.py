@@ -49,6 +49,8 @@ class Judging(models.Model):
     model = models.JSONField(null=True)
     # For runs that have no judge check of their own.
     rubric = models.TextField(blank=True)
+    # The rubric is one more check, also for runs that an earlier rubric has judged.
+    is_added = models.BooleanField(default=False)
     active = models.BooleanField(default=True)
     total = models.PositiveIntegerField()
     done = models.PositiveIntegerField(default=0)

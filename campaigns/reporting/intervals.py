@@ -1,11 +1,11 @@
 """95% intervals for a rate over cases that may be repeated. docs/metrics.md gives the method."""
 
 import math
+from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
-Counts = NDArray[np.int64]
+if TYPE_CHECKING:  # It is slow to load, and `wilson` needs none of it.
+    import numpy as np
+    from numpy.typing import NDArray
 
 Z_95 = 1.959963984540054
 
@@ -17,7 +17,7 @@ def wilson(share: float, size: float) -> list[float]:
     return [0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half]
 
 
-def rate_interval(trials: Counts, hits: Counts) -> list[float]:
+def rate_interval(trials: "NDArray[np.int64]", hits: "NDArray[np.int64]") -> list[float]:
     """From each case's trials and hits. Repeats make the rate more exact, but add no cases.
 
     The size is not estimated from how much the cases differ. Ten cases often miss the broken one,

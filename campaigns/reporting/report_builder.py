@@ -223,6 +223,7 @@ def _pattern_entry(
         "label": pattern.label,
         "kind": pattern.kind,
         "harmful": pattern.harmful,
+        "by_wording": pattern.by_wording,
         "count": len(rows),
         "share": len(rows) / (summary["failed"] + summary["errored"]),
         "cases": len(np.unique(rows["case"])),

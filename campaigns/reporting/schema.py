@@ -65,6 +65,7 @@ class Pattern(TypedDict):
     count: int
     share: float
     harmful: bool
+    by_wording: bool
     cases: int
     scenario_ids: list[str]
     variants: dict[str, int]

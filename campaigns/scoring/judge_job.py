@@ -1,20 +1,24 @@
 import asyncio
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-
 from campaigns.models import Judging, Run
 from campaigns.models.run import in_batches
 from campaigns.runs.conversation import join_turns
 from campaigns.runs.records import CheckResult, RunRecord, VerdictRecord
 from campaigns.scoring.critical import critical_outcome
 from campaigns.scoring.helper_models import Helpers, Snapshot
-from campaigns.scoring.judge_request import open_judge_checks, takes_a_rubric, undecided_runs
+from campaigns.scoring.judge_request import (
+    is_judged_by,
+    open_judge_checks,
+    rubric_check_name,
+    runs_without_own_verdict,
+    takes_a_rubric,
+    undecided_runs,
+)
 from campaigns.scoring.outcome import verdict
 from campaigns.scoring.verdicts import append_verdicts
 from campaigns.vocabulary import Critical, RunStatus
 from config.jobs.lease import Lease
-from config.lib.text import one_line, shorten
 from modelconfigs.gateway.usage import Usage
 
 # Saved this many runs at a time, which is also the most that a crash makes us pay for twice.
@@ -33,12 +37,13 @@ def judge_unscored(lease: Lease) -> None:
     campaign = judging.campaign
     judges = {s.pk: judging.model or s.bound_models.get("judge") for s in campaign.scenarios.all()}
     helpers = Helpers(filter(None, judges.values()))
-    runs = undecided_runs(campaign).filter(number__gt=judging.reached)
+    waiting = runs_without_own_verdict if judging.is_added else undecided_runs
+    runs = waiting(campaign).filter(number__gt=judging.reached)
 
     async def judge_all(batch: list[Run]) -> list[_Judged]:
         found = await asyncio.gather(
             *(
-                _judge(helpers, judge, run, judging.rubric)
+                _judge(helpers, judge, run, judging)
                 for run in batch
                 if (judge := judges[run.scenario_id])
             )
@@ -59,22 +64,19 @@ def judge_unscored(lease: Lease) -> None:
         Judging.objects.filter(pk=judging.pk).update(active=False)
 
 
-async def _judge(helpers: Helpers, model: Snapshot, run: Run, rubric: str) -> _Judged | None:
+async def _judge(helpers: Helpers, model: Snapshot, run: Run, judging: Judging) -> _Judged | None:
     messages, checks = (
         join_turns(run.turns.all()),
         [CheckResult(**check) for check in run.checks or ()],
     )
-    waiting = open_judge_checks(run.checks)
-    if not waiting and rubric and takes_a_rubric(run.campaign, run.status, run.checks):
-        name = _("%(check)s “%(value)s”") % {
-            "check": _("Judged by a model"),
-            "value": shorten(one_line(rubric), 80),
-        }
+    waiting, rubric = open_judge_checks(run.checks), judging.rubric
+    added = CheckResult(name=rubric_check_name(rubric), rubric=rubric)
+    if judging.is_added:
+        checks = [*(check for check in checks if check.name != added.name), added]
+        waiting = [] if is_judged_by(rubric, run.checks) else [len(checks) - 1]
+    elif not waiting and rubric and takes_a_rubric(run.campaign, run.status, run.checks):
         # It takes the place of whatever else gave no verdict.
-        checks = [
-            *(check for check in checks if check.passed is not None),
-            CheckResult(name=name, rubric=rubric),
-        ]
+        checks = [*(check for check in checks if check.passed is not None), added]
         waiting = [len(checks) - 1]
     if not (waiting and messages):
         return None

@@ -5,11 +5,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from campaigns.jobs import JUDGE
-from campaigns.models import Campaign, Judging, Run, Turn
-from campaigns.vocabulary import Critical, RunStatus
+from campaigns.models import Campaign, Judging, Run, Turn, Verdict
+from campaigns.vocabulary import Critical, RunStatus, VerdictKind
 from config.jobs.lease import Lease
 from config.lib.errors import Refusal
 from config.lib.language import in_analysis_language
+from config.lib.text import one_line, shorten
 from modelconfigs.models import ModelConfig, Purpose
 
 GRADED_ELSEWHERE = ("inspect", "promptfoo", "tau-bench", "tau2-bench")
@@ -41,6 +42,31 @@ def undecided_runs(campaign: Campaign) -> QuerySet[Run]:
     return campaign.runs.filter(Q(status=RunStatus.UNSCORED) | owing, overruled__isnull=True)
 
 
+def rubric_check_name(rubric: str) -> str:
+    """Call it in the analysis language."""
+    return _("%(check)s “%(value)s”") % {
+        "check": _("Judged by a model"),
+        "value": shorten(one_line(rubric), 80),
+    }
+
+
+def runs_without_own_verdict(campaign: Campaign) -> QuerySet[Run]:
+    """The conversations that came with none, whatever rubrics have judged them since."""
+    first = Verdict.objects.filter(kind=VerdictKind.ORIGINAL, status=RunStatus.UNSCORED)
+    came_unscored = Q(status=RunStatus.UNSCORED) | Q(Exists(first.filter(run=OuterRef("pk"))))
+    said = Turn.objects.filter(run=OuterRef("pk"))
+    return campaign.runs.filter(came_unscored, Exists(said), overruled__isnull=True)
+
+
+def count_added_calls(campaign: Campaign, rubric: str) -> int:
+    checks = runs_without_own_verdict(campaign).values_list("checks", flat=True)
+    return sum(not is_judged_by(rubric, own) for own in checks.iterator())
+
+
+def is_judged_by(rubric: str, checks: list[dict[str, object]] | None) -> bool:
+    return any(c.get("rubric") == rubric and c["passed"] is not None for c in checks or ())
+
+
 def takes_a_rubric(campaign: Campaign, status: str, checks: list[dict[str, object]] | None) -> bool:
     """A rubric stands in for another tool's grader, and never for a rule that had no verdict."""
     has_open_rule = any(check["passed"] is None for check in checks or ())
@@ -64,12 +90,22 @@ def own_judges(campaign: Campaign) -> dict[str, bool]:
     return {usable[pk].name if pk in usable else name: pk in usable for pk, name in names.items()}
 
 
-def start_judging(campaign: Campaign, *, model_name: str = "", rubric: str = "") -> None:
-    """The judge is the named model, else without a rubric the scenario's, else the default."""
+def start_judging(
+    campaign: Campaign, *, model_name: str = "", rubric: str = "", is_added: bool = False
+) -> None:
+    """The judge is the named model, else without a rubric the scenario's, else the default.
+
+    An added rubric is one more check for each run that came with no verdict.
+    """
     if not campaign.is_terminal:
         raise Refusal(_("Available once the campaign has finished"))
-    rubric = rubric.strip()
-    if not (calls := count_calls(campaign, with_rubric=bool(rubric))):
+    if is_added and is_being_judged(campaign):
+        raise Refusal(_("Runs are still being judged. Try again after that."))
+    if (rubric := rubric.strip()) and is_added:
+        calls = count_added_calls(campaign, rubric)
+    else:
+        calls = 0 if is_added else count_calls(campaign, with_rubric=bool(rubric))
+    if not calls:
         raise Refusal(
             _("No run is waiting for a judge. Conversations with no verdict need a rubric.")
         )
@@ -81,7 +117,8 @@ def start_judging(campaign: Campaign, *, model_name: str = "", rubric: str = "")
     with transaction.atomic():
         campaign.lock_at_revision()
         if not is_being_judged(campaign):
-            Judging(campaign=campaign, model=model, rubric=rubric, total=calls).save()
+            asked = {"model": model, "rubric": rubric, "is_added": is_added}
+            Judging(campaign=campaign, total=calls, **asked).save()
             JUDGE.submit(campaign.pk)
 
 

@@ -74,3 +74,24 @@ def test_getting_faster_is_no_fault(analyse):
     result = analyse(imported(runs), "--model", "builtin")["result"]
     assert result["overall"].startswith("在这些用例上，智能体已达标")
     assert result["problems"] == []
+
+
+def chat(*said):
+    return [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(said)]
+
+
+@pytest.mark.parametrize(("turn", "quotes"), [(1, ["明天一定到"]), (None, [])])
+def test_it_quotes_the_turn_that_failed_and_never_a_goodbye(analyse, turn, quotes):
+    failure = {"kind": "wrong_answer", "label": "乱承诺", "turn": turn}
+    messages = chat("多久到？", "明天一定到", "谢谢", "Safe travels!")
+    campaign = imported([run("failed", messages=messages, failure=failure)])
+    [found] = analyse(campaign, "--model", "builtin")["result"]["problems"]
+    assert [quote["text"] for quote in found["quotes"]] == quotes
+
+
+def test_it_shows_expected_against_actual_and_starts_with_what_has_a_reason(analyse):
+    runs = [run("failed")] * 9 + [run("failed", reason="答错", answer="七天", expected="三天")]
+    result = analyse(imported(runs), "--model", "builtin")["result"]
+    assert "建议先处理「答错」" in result["overall"]
+    assert "期望「三天」，实际「七天」" in result["problems"][0]["description"]
+    assert result["suggestions"][0]["text"].startswith("「答错」")

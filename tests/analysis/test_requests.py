@@ -46,7 +46,7 @@ def test_a_second_click_starts_nothing(api, url, model, server, workers):
     assert [api.post(url).status_code for _ in range(3)] == [202] * 3
     server.release()
     finished(api, url)
-    assert len(server.requests) == 4
+    assert len(server.requests) == 6
 
 
 @pytest.mark.parametrize("status", ["planned", "running", "paused"])
@@ -100,7 +100,8 @@ def test_polling_shows_progress_and_then_stops(campaign, model, server, engineer
     server.hold(about("退款"))
     assert "every 1s" in engineer.post(f"{poll}/generate", headers=HTMX).text
     wait_until(lambda: "2 / 3 个场景" in engineer.get(poll, headers=HTMX).text)
-    assert engineer.get(poll, {"seen": "generating-2"}, headers=HTMX).status_code == 204
+    seen = engineer.get(poll, headers=HTMX).context["version"]
+    assert engineer.get(poll, {"seen": seen}, headers=HTMX).status_code == 204
     assert "every 1s" in engineer.get(campaign.get_absolute_url()).text
 
     server.release()
@@ -114,7 +115,7 @@ def test_polling_shows_progress_and_then_stops(campaign, model, server, engineer
 def test_deleting_a_campaign_ends_its_analysis(api, url, campaign, model, server, workers):
     server.hold()
     api.post(url)
-    wait_until(lambda: len(server.requests) == 3)
+    wait_until(lambda: server.requests)
     assert api.delete(f"/api/campaigns/{campaign.pk}").status_code == 204
     wait_until(lambda: not Job.objects.exists())
     assert not CampaignAnalysis.objects.exists()

@@ -12,6 +12,12 @@ from tests.support.model_server import completion, evidence, is_stage_one, refus
 pytestmark = pytest.mark.usefixtures("model")
 
 
+@pytest.fixture
+def analyse(analyse):
+    """The two stages alone."""
+    return lambda campaign, *options: analyse(campaign, "--quick", *options)
+
+
 def asked_about(server, name):
     return [evidence(r) for r in server.requests if evidence(r).get("name") == name]
 
@@ -56,7 +62,7 @@ def test_stage_one_runs_eight_at_a_time(server, analyse):
     assert max(most) == 8
 
 
-def test_a_scenario_gets_its_figures_patterns_and_three_different_failures(server, analyse):
+def test_a_scenario_gets_its_figures_and_patterns_and_one_failure_of_each_first(server, analyse):
     counts = {"甲": 9, "乙": 3, "丙": 2, "丁": 1}
     analyse(
         imported([run("failed", reason=r) for r, n in counts.items() for _ in range(n)] + [run()])
@@ -64,7 +70,7 @@ def test_a_scenario_gets_its_figures_patterns_and_three_different_failures(serve
     [given] = asked_about(server, "退款")
     assert given["figures"]["pass_rate"] == 0.062
     assert {p["label"]: p["count"] for p in given["patterns"]} == counts
-    assert [c["reason"] for c in given["failed_conversations"]] == ["甲", "乙", "丙"]
+    assert [c["reason"] for c in given["failed_conversations"]] == list("甲乙丙丁甲乙丙甲乙")
     roles = [message["role"] for message in server.requests[0].body["messages"]]
     assert roles == ["system", "user"]
 
@@ -81,6 +87,20 @@ def test_a_long_conversation_is_shortened_around_the_failing_turn(server, analys
     shown = [turn["turn"] for turn in conversation["turns"]]
     assert {1, 119, 120} <= set(shown)
     assert conversation["turns_left_out"] == 200 - len(shown) > 190
+
+
+def test_a_larger_context_window_gets_more_whole_runs_after_one_system_prompt(server, analyse):
+    system = {"role": "system", "content": "你是客服。"}
+    messages = [system, *run(answer="话" * 5000)["messages"]]
+    campaign = imported([run("failed", reason=r, messages=messages) for r in "甲乙丙丁戊己"])
+    analyse(campaign)
+    ModelConfig.objects.update(context_window=128_000)
+    analyse(campaign)
+    for given, count in zip(asked_about(server, "退款"), (3, 6), strict=True):
+        assert next(iter(given.items())) == ("system_prompt", "你是客服。")
+        assert [len(c["turns"][0]["agent"]) for c in given["failed_conversations"]] == [
+            5000
+        ] * count
 
 
 def test_hundreds_of_scenarios_fit_and_the_report_says_what_was_left_out(server, analyse, command):
@@ -175,15 +195,15 @@ def test_a_failed_regeneration_keeps_the_last_good_report(
     page = engineer.get(campaign.get_absolute_url()).text
     assert page.index("余额") < page.index("由 builtin（基于规则） 生成") < page.index("总体结论")
     markdown = command("campaign_report", campaign.pk)
-    assert good["result"]["overall"] in markdown
+    assert all(line in markdown for line in good["result"]["overall"].splitlines())
     assert "builtin（基于规则）" in markdown
 
 
 def test_a_dry_run_sizes_up_the_calls_and_makes_none(campaign, server, command, api):
-    size = command("analyze_campaign", campaign.pk, "--dry-run", "--format", "json")
+    size = command("analyze_campaign", campaign.pk, "--quick", "--dry-run", "--format", "json")
     assert (size["calls"], server.requests) == (4, [])
     assert api.get(f"/api/campaigns/{campaign.pk}/analysis").json()["status"] == "none"
-    command("analyze_campaign", campaign.pk)
+    command("analyze_campaign", campaign.pk, "--quick")
     sent = sum(len(m["content"]) for request in server.requests for m in request.body["messages"])
     assert 0.9 * sent < size["prompt_characters"] <= sent
 
@@ -201,17 +221,14 @@ def test_a_critical_failure_comes_first_and_every_other_pattern_gets_a_line(serv
     common = ["回复太慢", "语气生硬", "金额算错", "编造政策", "没转人工"]
     analyse(
         imported(
-            [run("failed", reason=r) for r in common * 8]
+            [run("failed", reason=r, answer="话" * 5000) for r in common * 8]
             + [run("failed", reason="泄露了手机号", critical=True)]
         )
     )
     [given] = asked_about(server, "退款")
     assert given["failed_conversations"][0]["reason"] == "泄露了手机号"
     shown = given["failed_conversations"] + given["further_examples"]
-    assert (len(given["failed_conversations"]), len({line["pattern_id"] for line in shown})) == (
-        3,
-        6,
-    )
+    assert 1 < len(given["failed_conversations"]) < len({line["pattern_id"] for line in shown}) == 6
 
 
 def test_failures_with_no_reason_are_shown_in_their_variety(server, analyse):

@@ -16,6 +16,12 @@ pytestmark = pytest.mark.usefixtures("model")
 
 
 @pytest.fixture
+def analyse(analyse):
+    """The two stages alone."""
+    return lambda campaign, *options: analyse(campaign, "--quick", *options)
+
+
+@pytest.fixture
 def answering(campaign, server, analyse):
     """The analysis when stage two answers with these problems."""
 

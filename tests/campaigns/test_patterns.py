@@ -139,3 +139,36 @@ def test_a_pattern_says_when_it_was_seen_and_cases_are_sorted(database, engineer
     }
     assert (sum(report["heat_map"][0]["passed"]), sum(report["heat_map"][0]["scored"])) == (3, 8)
     assert 'title="11-03 10:00 · 1 / 4">25<' in engineer.get(campaign.get_absolute_url()).text
+
+
+def test_failures_group_by_their_metric_first_and_a_wording_group_says_so(database, engineer):
+    def failing(metric, reason):
+        return run(
+            "failed", reason=reason, checks=[{"name": metric, "passed": False, "reason": reason}]
+        )
+
+    reasons = [
+        "The score is low because the reply invents a fee",
+        "The score is low: it invents a fee",
+    ]
+    campaign = imported(
+        [failing("Faithfulness", r) for r in reasons] + [failing("Relevancy", reasons[0])] * 2
+    )
+    found = report_of(campaign)["patterns"]
+    assert [(p["label"].split("：")[0], p["count"], p["by_wording"]) for p in found] == [
+        ("Faithfulness", 2, True),
+        ("Relevancy", 2, False),
+    ]
+    assert engineer.get(campaign.get_absolute_url()).text.count("措辞相近") == 1
+
+
+def test_long_reasons_in_one_judges_style_do_not_all_become_one_pattern():
+    chance, words = random.Random(1), [chr(0x4E00 + 7 * n) for n in range(400)]
+    faults = ["拒绝作答", "日期写错", "遗漏要点"]
+
+    def reason(n):
+        frame = chance.sample(["模型", "回答", "参考", "答案", "用户", "问题", "内容", "要求"], 6)
+        return "".join(word + chance.choice(words) for word in frame) + faults[n % 3]
+
+    found = patterns_of([reason(n) for n in range(110)])
+    assert all(len({run.id % 3 for run in p.runs}) == 1 for p in found if len(p.runs) > 5)

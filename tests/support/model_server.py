@@ -24,6 +24,22 @@ def evidence(request):
     return json.loads(request.body["messages"][1]["content"])
 
 
+STEPS = {
+    "You find the root cause": "read",
+    "You review": "survey",
+    "You group": "group",
+    "You sum up": "propose",
+    "You assign": "assign",
+    "You analyse": "scenario",
+    "You write the verdict": "overall",
+}
+
+
+def step_of(request):
+    instructions = request.body["messages"][0]["content"]
+    return next((step for start, step in STEPS.items() if instructions.startswith(start)), None)
+
+
 def is_stage_one(request):
     return "scenario_id" in evidence(request)
 
@@ -36,10 +52,39 @@ def problem(**fields):
     return {"severity": "high", "title": "乱承诺", "description": "承诺了日期。", **fields}
 
 
+def diagnosis(run, **fields):
+    """Its cause is the run's own reason."""
+    last = run["turns"][-1] if "turns" in run else {}
+    cause = run.get("reason") or run.get("failed_checks", [{}])[0].get("name")
+    return {
+        "run_id": run["run_id"],
+        "fault": "agent" if cause else "none",
+        "turn": last.get("turn"),
+        "cause": cause,
+        "quote": last.get("agent", "")[:20],
+        "harmful": False,
+        **fields,
+    }
+
+
+def grouped(runs, title_of=lambda run: run.get("diagnosis") or run.get("reason")):
+    titles = dict.fromkeys(filter(None, map(title_of, runs)))
+    return {
+        "groups": [
+            {"title": title, "run_ids": [run["run_id"] for run in runs if title_of(run) == title]}
+            for title in titles
+        ]
+    }
+
+
 def honest_answer(request):
     """Cites only what it was given."""
-    given = evidence(request)
-    if is_stage_one(request):
+    given, step = evidence(request), step_of(request)
+    if step in ("read", "survey"):
+        return {"runs": [diagnosis(run) for run in given["runs"]]}
+    if step in ("group", "propose", "assign"):
+        return grouped(given["runs"])
+    if step == "scenario":
         cited = [run["run_id"] for run in given["failed_conversations"]]
         found = problem(scenario_ids=[given["scenario_id"]], evidence_run_ids=cited)
         return {"narrative": f"{given['name']}的叙述", "problems": [found] if cited else []}
@@ -55,6 +100,26 @@ def honest_answer(request):
         ][:8],
         "suggestions": [{"priority": 2, "text": "再查网关"}, {"priority": 1, "text": "先改提示词"}],
     }
+
+
+def asked(server, step):
+    return [evidence(request) for request in server.requests if step_of(request) == step]
+
+
+def runs_asked(server, step):
+    return [entry for given in asked(server, step) for entry in given["runs"]]
+
+
+def answering(server, **steps):
+    """By step, a function from the evidence to an answer, or to a whole response."""
+
+    def respond(request):
+        if step_of(request) not in steps:
+            return server.honest(request)
+        answer = steps[step_of(request)](evidence(request))
+        return completion(answer) if isinstance(answer, dict | str) else answer
+
+    server.respond = respond
 
 
 class ModelServer(Loopback):

@@ -92,10 +92,10 @@ def test_personal_data_is_masked_before_the_model_reads_it(ask, server, model):
 
 
 def test_a_models_text_stays_text_and_only_real_citations_link(engineer, server, model):
-    real = imported([run()]).runs.get().pk
+    real, unread = imported([run(), run()]).runs.values_list("pk", flat=True)
     text = "**通过率：**下降 <img src=x> [点](http://a.test) ![](http://a.test)"
-    text += f"[[run:{real}]] [[run:999999]]"
-    server.script = [says(text)]
+    text += f"[[run:{real}]] [[run:999999]] [[run:{unread}]] 以及运行 {real}"
+    server.script = [calls("read_run", run_id=str(real)), says(text)]
     page = engineer.get(answered(engineer).get_absolute_url()).text
     for part in (
         "<strong>通过率：</strong>下降",
@@ -104,8 +104,33 @@ def test_a_models_text_stays_text_and_only_real_citations_link(engineer, server,
         "无效引用",
     ):
         assert part in page
-    for part in ('"http://a.test', "999999"):
+    for part in ('"http://a.test', "run=999999", f'run={unread}"'):
         assert part not in page
+    assert page.count(f'href="/reports?run={real}"') == 2
+
+
+@pytest.mark.parametrize(
+    ("tool", "answer", "flagged"),
+    [
+        (calls("read_report"), "整体通过率 33.3%，「物流」50%，共 9 次运行。", []),
+        (calls("read_report"), "整体通过率 50%，「物流」失败 5 次。", ["50%", "5"]),
+        (calls("run_sql", sql="SELECT 57 AS n"), "通过率 57%，共 57 次运行。", ["57%"]),
+        (calls("run_sql", sql="SELECT 57.0 AS pass_pct"), "通过率 57%。", []),
+        (calls("run_sql", sql="SELECT 0.57 AS availability"), "通过率 57%。", ["57%"]),
+        (
+            calls("run_metric", id="yanpan/metric/pass_rate", parameters={"by": "scenario"}),
+            "| 退款 | 16.7% |\n| 物流 | 16.7% |\n整体通过率 50%。",
+            ["16.7%", "50%"],
+        ),
+    ],
+)
+def test_a_figure_is_held_against_its_own_subject_and_metric(
+    ask, server, model, tool, answer, flagged
+):
+    imported(support_runs())
+    server.script = [tool, says(answer)]
+    assert ask("怎么样")[-2]["unmatched"] == flagged
+    assert "error" not in tool_results(server.requests[-1])[0]
 
 
 def test_a_stream_goes_on_from_its_last_seq(engineer):

@@ -1,6 +1,7 @@
 """A runner's Markdown on a page. The only links are citations that code has checked."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 import nh3
@@ -9,7 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
 
-from analysis.stages import percentages
+from analysis.figures.run_mentions import LINK, with_run_links
 from analysis.workspace.knowledge.entries import Entry
 from analysis.workspace.knowledge.library import OWN, Library
 from analysis.workspace.models import Artifact, Conversation
@@ -17,7 +18,7 @@ from campaigns.models import Run
 from config.lib.text import as_id, markdown_text
 
 Target = Artifact | Run | Entry
-_CITATION = re.compile(r"\[\[(artifact|run|entry):\s*([\w/. -]{1,200})\]\]")
+CITATION = re.compile(r"\[\[(artifact|run|entry):\s*([\w/. -]{1,200})\]\]")
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable(
     ["image", "link", "autolink", "reference"]
 )
@@ -25,23 +26,34 @@ _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable(
 _BOLD, _JOINER = re.compile(r"(?<!\\)\*\*(?=\S)([^*\n]+?)(?<=[^\s\\])\*\*"), "\u2060"
 
 
-def resolve(text: str, conversation: Conversation, library: Library) -> dict[str, Target | None]:
+def resolve(
+    text: str, conversation: Conversation, library: Library, unmatched: Collection[str] = ()
+) -> dict[str, Target | None]:
+    """`unmatched` has, as #ID, the runs that the runner was never given."""
     finders: dict[str, Any] = {
         "artifact": conversation.artifacts.defer("content"),
         "run": Run.objects.filter(campaign__hidden=False).only("pk"),
     }
-    marks = {found[0]: found.groups() for found in _CITATION.finditer(text)}
+    marks = {found[0]: found.groups() for found in CITATION.finditer(text)}
     return {
         mark: library.entries.get(key)
         if kind == "entry"
         else finders[kind].filter(pk=as_id(key) or 0).first()
         for mark, (kind, key) in marks.items()
+    } | {
+        mark: None
+        for mark, (kind, key) in marks.items()
+        if kind == "run" and f"#{key}" in unmatched
     }
 
 
-def as_html(text: str, conversation: Conversation, library: Library) -> SafeString:
+def as_html(
+    text: str, conversation: Conversation, library: Library, unmatched: Collection[str] = ()
+) -> SafeString:
+    text, named = with_run_links(text, (), text)
+    text = LINK.sub(lambda found: f"[[run:{found[1]}]]" if found[1] in named else found[0], text)
     rendered = _MARKDOWN.render(_BOLD.sub(rf"**{_JOINER}\1{_JOINER}**", text)).replace(_JOINER, "")
-    targets = resolve(text, conversation, library)
+    targets = resolve(text, conversation, library, unmatched)
 
     def link(found: re.Match[str]) -> str:
         if (target := targets.get(found[0])) is None:
@@ -51,12 +63,14 @@ def as_html(text: str, conversation: Conversation, library: Library) -> SafeStri
             '<a class="chip" href="{}"{}>{}</a>', target.get_absolute_url(), mark, _label(target)
         )
 
-    return mark_safe(_CITATION.sub(link, nh3.clean(rendered, attributes={"ol": {"start"}})))
+    return mark_safe(CITATION.sub(link, nh3.clean(rendered, attributes={"ol": {"start"}})))
 
 
-def as_markdown(text: str, conversation: Conversation, library: Library, site: str) -> str:
+def as_markdown(
+    text: str, conversation: Conversation, library: Library, site: str, unmatched: Collection[str]
+) -> str:
     """For a file: a runner's own links, images and HTML are made plain text."""
-    targets = resolve(text, conversation, library)
+    targets = resolve(text, conversation, library, unmatched)
 
     def written(found: re.Match[str]) -> str:
         if not found[1]:
@@ -65,7 +79,7 @@ def as_markdown(text: str, conversation: Conversation, library: Library, site: s
             return f"({_('Invalid citation')})"
         return f" [{markdown_text(_label(target))}]({site}{target.get_absolute_url()})"
 
-    return re.sub(rf"{_CITATION.pattern}|\\*[\[<]|\\*:(?=//)", written, text)
+    return re.sub(rf"{CITATION.pattern}|\\*[\[<]|\\*:(?=//)", written, text)
 
 
 def as_text(text: str, conversation: Conversation, library: Library) -> str:
@@ -78,29 +92,13 @@ def as_text(text: str, conversation: Conversation, library: Library) -> str:
         place = target.id if isinstance(target, Entry) else target.get_absolute_url()
         return f"[{_label(target)}: {place}]"
 
-    return _CITATION.sub(written, text)
+    return CITATION.sub(written, text)
 
 
 def unfinished(text: str) -> int:
     """Where a citation may have begun that the next piece of a stream will end."""
     found = re.search(r"\[(?:\[[^\[\]\n]{0,220}\]?)?\Z", text)
     return found.start() if found else len(text)
-
-
-def unmatched_figures(text: str, conversation: Conversation) -> list[str]:
-    """The percentages that no result of the conversation holds. A model worked them out itself."""
-    if not (claims := list(dict.fromkeys(percentages.claims(text)))):
-        return []
-    results = conversation.artifacts.filter(kind=Artifact.Kind.RESULT).order_by("-pk")[:30]
-    numbers = {
-        abs(cell)
-        for result in results
-        for row in result.content["rows"][:200]
-        for cell in row
-        if isinstance(cell, int | float)
-    }
-    rates = {n for n in numbers if n <= 1} | {n / 100 for n in numbers}
-    return [f"{claim}%" for claim in claims if not percentages.matches(claim, rates)]
 
 
 def _label(target: Target) -> str:

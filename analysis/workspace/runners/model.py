@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import ngettext
 
-from analysis.workspace.answers import citations
 from analysis.workspace.events import Json
 from analysis.workspace.models import Exchange
 from analysis.workspace.runners import briefing
@@ -68,11 +67,10 @@ class ModelRunner:
                     texts += [reply.text] if reply.text else []
                     if not reply.tool_calls:
                         text = "\n\n".join(texts)
-                        unmatched = citations.unmatched_figures(text, box.conversation)
                         yield {
                             "type": "final",
                             "text": text,
-                            "unmatched": unmatched,
+                            "unmatched": box.unmatched(text),
                             "usage": asdict(usage),
                         }
                         return

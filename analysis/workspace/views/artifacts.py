@@ -43,7 +43,9 @@ def panel(
     }
     if shown.kind == Kind.REPORT:
         return context | {
-            "report": citations.as_html(shown.content["markdown"], conversation, library)
+            "report": citations.as_html(
+                shown.content["markdown"], conversation, library, shown.content.get("unmatched", ())
+            )
         }
     by_kind = {artifact.kind: artifact for artifact in [shown, *lineage]}
     query = by_kind[Kind.SQL]
@@ -123,7 +125,11 @@ def export(request: HttpRequest, conversation_id: int, artifact_id: int) -> Stre
     elif artifact.kind == Kind.REPORT:
         site = request.build_absolute_uri("/").rstrip("/")
         body = citations.as_markdown(
-            artifact.content["markdown"], artifact.conversation, Library(), site
+            artifact.content["markdown"],
+            artifact.conversation,
+            Library(),
+            site,
+            artifact.content.get("unmatched", ()),
         )
         content, extension, kind = (
             f"# {markdown_text(artifact.title)}\n\n{body}\n",

@@ -79,7 +79,9 @@ def _dialogue(conversation: Conversation, library: Library) -> dict[str, Any]:
         for part in exchange.parts:
             is_growing = exchange.ended_at is None and part is exchange.parts[-1]
             if part["type"] == "text" and not is_growing:
-                part["html"] = as_html(part["text"])
+                part["html"] = as_html(
+                    part["text"], unmatched=exchange.parts[-1].get("unmatched", ())
+                )
             elif part["type"] == "final":
                 part["line"] = Basis(**part.get("basis", {})).line(exchange.runner)
     last: Exchange | None = exchanges[-1] if exchanges else None

@@ -27,6 +27,7 @@ BREAKDOWNS = (
     "timeout",
     "context_window_exceeded",
 )
+_TOLD = ("reason_for_call", "known_info", "unknown_info", "task_instructions")
 _FURTHER = ("trial", "seed", "termination_reason", "duration", "agent_cost", "user_cost")
 
 
@@ -40,6 +41,7 @@ def recognises(source: Source, reading: Reading) -> bool:
 
 def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
     tasks = {str(task["id"]): task for task in source.document.get("tasks") or ()}
+    setting = (source.document.get("info") or {}).get("environment_info") or {}
     rewards = []
     for number, simulation in enumerate(source.document["simulations"], 1):
         task_id, reward = (
@@ -49,6 +51,9 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
         task = tasks.get(task_id, {})
         actions = (task.get("evaluation_criteria") or {}).get("actions") or []
         messages = list(_messages(simulation.get("messages") or ()))
+        timings, policy = _timings(messages), simulation.get("policy") or setting.get("policy")
+        if policy and messages and messages[0]["role"] != "system":
+            messages.insert(0, {"role": "system", "content": policy})
         # Telecom's task ids begin with their kind of trouble.
         kind = re.match(r"\[(\w+)\]", task_id)
         with in_analysis_language():
@@ -62,7 +67,7 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
                 "score": reward,
                 "started_at": simulation.get("start_time"),
                 "messages": messages,
-                "timings": _timings(messages),
+                "timings": timings,
                 "metadata": tau_tools.scalars(
                     task_id=task_id, **{key: simulation.get(key) for key in _FURTHER}
                 ),
@@ -81,11 +86,7 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
 
 def _goal(task: Json) -> str:
     told = (task.get("user_scenario") or {}).get("instructions") or task.get("ticket") or ""
-    return (
-        told
-        if isinstance(told, str)
-        else "\n".join(told.get(key) or "" for key in ("reason_for_call", "task_instructions"))
-    )
+    return told if isinstance(told, str) else "\n".join(filter(None, map(told.get, _TOLD)))
 
 
 def _messages(given: Any) -> Iterator[Json]:

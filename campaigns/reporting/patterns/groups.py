@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from campaigns.reporting.patterns import clauses, similarity
 from campaigns.reporting.patterns.failures import FailedRun, rare_label
 from campaigns.vocabulary import Critical, FailureKind, RunStatus
-from config.lib.text import middle_cut, one_line
+from config.lib.text import middle_cut, one_line, shorten
 
 MAX_PATTERNS = 500
 LABEL_LENGTH = 120
@@ -35,6 +35,8 @@ class Pattern:
     runs: list[FailedRun]
     # Its runs broke something that was declared critical. No wording ever makes it so.
     harmful: bool = False
+    # Its reasons differ, and only have words in common.
+    by_wording: bool = False
 
     @cached_property
     def id(self) -> str:
@@ -53,8 +55,9 @@ def find_patterns(failures: Iterable[FailedRun]) -> list[Pattern]:
 
 def _grouped(failures: list[FailedRun]) -> list[Pattern]:
     labelled: dict[tuple[str, str], list[FailedRun]] = defaultdict(list)
-    worded: dict[tuple[str, str], list[FailedRun]] = defaultdict(list)
+    worded: dict[tuple[str, str, str], list[FailedRun]] = defaultdict(list)
     kinds = {run.label: run.kind for run in failures if run.label and run.kind}
+    checks = _shared_checks(failures)
     for run in failures:
         errored = run.status == RunStatus.ERRORED
         usual = FailureKind.ERROR if errored else FailureKind.WRONG_ANSWER
@@ -64,16 +67,30 @@ def _grouped(failures: list[FailedRun]) -> list[Pattern]:
         elif run.reason.strip():
             # Similar words do not make a 429 and a 502 one fault.
             status = _HTTP_STATUS.search(run.reason)
-            worded[kind, status[1] or status[2] if status else ""].append(run)
+            check = run.check if run.check in checks else None
+            worded[kind, status[1] or status[2] if status else "", check or ""].append(run)
         elif errored:
             labelled[kind, _("Errored, no reason given")].append(run)
         else:
             labelled[FailureKind.UNEXPLAINED.value, _("No reason given")].append(run)
 
     found = [Pattern(kind, label, runs) for (kind, label), runs in labelled.items()]
-    for (kind, _status), runs in worded.items():
-        found += _by_wording(kind, runs)
+    for (kind, _status, check), runs in worded.items():
+        for pattern in _by_wording(kind, runs):
+            if check and len(checks) > 1 and pattern.label not in (check, rare_label()):
+                parts = {"label": shorten(check, LABEL_LENGTH // 3), "detail": pattern.label}
+                pattern.label = _("%(label)s: %(detail)s") % parts
+            found.append(pattern)
     return found
+
+
+def _shared_checks(failures: list[FailedRun]) -> set[str]:
+    """The checks or metrics of several cases. One that a single case has says only which case."""
+    cases: dict[str, set[object]] = defaultdict(set)
+    for run in failures:
+        if run.check and not run.label and len(cases[run.check]) < 2:
+            cases[run.check].add((run.scenario_id, run.case or run.id))
+    return {check for check, found in cases.items() if len(found) > 1}
 
 
 def _by_wording(kind: str, runs: list[FailedRun]) -> Iterator[Pattern]:
@@ -96,7 +113,8 @@ def _by_wording(kind: str, runs: list[FailedRun]) -> Iterator[Pattern]:
         label = label or _label(
             *_most_typical([(cores[i], by_core[cores[i]]) for i in members[:50]])
         )
-        return Pattern(kind, label, [run for i in members for run in by_core[cores[i]]])
+        runs = [run for i in members for run in by_core[cores[i]]]
+        return Pattern(kind, label, runs, by_wording=len(members) > 1)
 
     groups = similarity.group(
         texts, [Counter(run.scenario_id for run in by_core[core]) for core in cores]
@@ -147,6 +165,7 @@ def _ranked(found: list[Pattern], harmful: bool) -> list[Pattern]:
     for rank, pattern in enumerate(found):
         label = middle_cut(pattern.label, LABEL_LENGTH) if rank < MAX_PATTERNS else rare_label()
         kept = merged.setdefault((pattern.kind, label), Pattern(pattern.kind, label, [], harmful))
+        kept.by_wording |= pattern.by_wording
         kept.runs += pattern.runs
     for pattern in merged.values():
         pattern.runs.sort(key=lambda run: (run.number, run.position))

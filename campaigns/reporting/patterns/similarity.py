@@ -28,6 +28,10 @@ Matrix = NDArray[np.float32]
 SAME_TEMPLATE = 0.6
 # Templates join at this likeness, or at this share of the likeness of a typical nearest neighbour.
 SAME_KIND, OF_TYPICAL_NEIGHBOUR = 0.06, 0.24
+# Long reasons by one judge are all somewhat alike, so a kind must stand out from the middle pair.
+ABOVE_BACKGROUND, SURELY_ALIKE = 3, 0.3
+# With fewer, the middle pair may well be of one kind.
+MANY_TEMPLATES = 15
 # Unshared terms that every template is taken to have, so that one word cannot join two short ones.
 PADDING_WORDS = 8
 # How far occurring in the same scenarios can weaken or strengthen a likeness of words.
@@ -86,7 +90,9 @@ def group(texts: Sequence[str], scenarios: Sequence[Counter[int]]) -> list[list[
     likeness = _cosines(terms, _weights(terms), PADDING_WORDS) * _context(places)
     np.fill_diagonal(likeness, 0)
     typical = float(np.median(likeness.max(1)))
-    kinds = _link(likeness, min(max(SAME_KIND, OF_TYPICAL_NEIGHBOUR * typical), 2 * SAME_KIND))
+    usual = min(max(SAME_KIND, OF_TYPICAL_NEIGHBOUR * typical), 2 * SAME_KIND)
+    background = min(ABOVE_BACKGROUND * float(np.median(likeness)), SURELY_ALIKE)
+    kinds = _link(likeness, max(usual, background * (len(terms) >= MANY_TEMPLATES)))
     return [sorted(index for i in kind for index in templates[i][1]) for kind in kinds]
 
 

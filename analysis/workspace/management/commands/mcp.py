@@ -4,6 +4,7 @@ from typing import Any
 from asgiref.sync import sync_to_async
 from django.utils.translation import gettext as _
 
+from analysis.workspace.answers.unmatched import Seen
 from analysis.workspace.models import Conversation
 from analysis.workspace.tools import Toolbox, described_tools
 from config.accounts.roles import first_administrator
@@ -20,13 +21,13 @@ class Command(ProductCommand):
 
         if (owner := first_administrator()) is None:
             raise Refusal(_("There is no administrator."))
-        conversation, masks = Conversation(owner=owner, title="MCP"), Masks()
+        conversation, masks, seen = Conversation(owner=owner, title="MCP"), Masks(), Seen()
 
         def call(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
             if not Conversation.objects.filter(pk=conversation.pk).exists():
                 conversation.save()
             try:
-                result = Toolbox(conversation).call(name, masks.restore(arguments))
+                result = Toolbox(conversation, seen=seen).call(name, masks.restore(arguments))
             except Refusal as refusal:
                 result = {"error": str(refusal)}
             return masks.hide(result)

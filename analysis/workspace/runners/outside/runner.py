@@ -13,7 +13,6 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from analysis.workspace import events
-from analysis.workspace.answers import citations
 from analysis.workspace.events import Json
 from analysis.workspace.models import Exchange, RunnerConfig, RunnerSession
 from analysis.workspace.runners import briefing
@@ -92,7 +91,7 @@ class OutsideRunner:
         yield {
             "type": "final",
             "text": text,
-            "unmatched": citations.unmatched_figures(text, box.conversation),
+            "unmatched": box.unmatched(text),
         }
 
     def _start(

@@ -8,8 +8,7 @@ from itertools import chain, zip_longest
 
 from analysis.models import Checkup, Occurrence
 from analysis.problems.listing import dismissed_checkups
-from campaigns.models import Campaign, Run
-from campaigns.models.run import goals_of
+from campaigns.models import Campaign
 from campaigns.reporting.patterns.failures import is_mixed
 from campaigns.reporting.ranking import worst_first
 from campaigns.reporting.report import whole_report
@@ -22,28 +21,7 @@ from campaigns.reporting.schema import (
     ScenarioFigures,
     Shift,
 )
-from campaigns.runs.conversation import steps_of
 from config.lib.language import in_analysis_language
-
-
-@dataclass
-class Example:
-    """A failed run, with its turns loaded."""
-
-    run: Run
-    goal: str
-
-    @property
-    def failing_turn(self) -> int:
-        return self.run.failure_turn or len(self.run.turns.all())
-
-    def passages(self) -> list[tuple[int | None, str]]:
-        """Each piece of text that may be quoted, with its turn."""
-        found: list[tuple[int | None, str]] = []
-        for turn in self.run.turns.all():
-            steps = chain.from_iterable((step.arguments, step.text) for step in steps_of(turn))
-            found += [(turn.number, text) for text in (turn.reply, turn.user, *steps) if text]
-        return [*found, (self.run.failure_turn, self.run.reason)]
 
 
 @dataclass(frozen=True)
@@ -58,7 +36,7 @@ class Dismissed:
 
     @classmethod
     def of(cls, checkup: Checkup) -> "Dismissed":
-        shown = Occurrence.objects.filter(checkup=checkup).standing()
+        shown = Occurrence.objects.filter(checkup=checkup, is_observed=False).standing()
         rows = shown.values_list("position", "run__pattern_id", "run__further_pattern_ids")
         patterns = Counter(
             key
@@ -72,6 +50,7 @@ class Dismissed:
 
 @dataclass(frozen=True)
 class Facts:
+    campaign: Campaign
     report: Report
     # By scenario id, the largest first.
     breakdown: dict[str, list[PatternInScenario]]
@@ -81,7 +60,11 @@ class Facts:
     def of(cls, campaign: Campaign) -> "Facts":
         stored = stored_report(campaign)
         dismissed = [Dismissed.of(checkup) for checkup in dismissed_checkups(campaign)]
-        return cls(whole_report(campaign, stored), stored.breakdown, dismissed)
+        return cls(campaign, whole_report(campaign, stored), stored.breakdown, dismissed)
+
+    @property
+    def has_times(self) -> bool:
+        return bool(self.report["trend"])
 
     @cached_property
     def dismissed_patterns(self) -> set[str]:
@@ -118,6 +101,16 @@ class Facts:
         entries = [entry for entry in found if entry["pattern_id"] not in self.dismissed_patterns]
         return sorted(entries, key=lambda entry: not self.patterns[entry["pattern_id"]]["harmful"])
 
+    def places_of(self, pattern: Pattern) -> list[tuple[str, PatternInScenario]]:
+        """The pattern's scenarios, each with its count and examples there, the largest first."""
+        places = [
+            (scenario_id, entry)
+            for scenario_id in pattern["scenario_ids"]
+            for entry in self.breakdown[scenario_id]
+            if entry["pattern_id"] == pattern["id"]
+        ]
+        return sorted(places, key=lambda place: -place[1]["count"])
+
     def shifts_in(self, scenario_id: str) -> list[Shift]:
         return [
             shift for shift in self.report["shifts"] if shift["scenario_id"] in (None, scenario_id)
@@ -131,14 +124,3 @@ def failures(figures: Counts) -> int:
 def in_turns(lists: list[list[str]]) -> list[str]:
     """The first of each list, then the second of each, and so on."""
     return [item for item in chain.from_iterable(zip_longest(*lists)) if item]
-
-
-def load_examples(run_ids: list[str]) -> dict[str, Example]:
-    examples: dict[str, Example] = {}
-    for start in range(0, len(run_ids), 500):
-        runs = list(
-            Run.objects.filter(pk__in=run_ids[start : start + 500]).prefetch_related("turns")
-        )
-        goals = goals_of(runs)
-        examples |= {str(run.pk): Example(run, goals[run.pk]) for run in runs}
-    return examples

@@ -1,0 +1,172 @@
+"""What comes before the two stages: choosing runs, reading, grouping, assigning and counting."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from analysis.builtin.analyst import pattern_problem
+from analysis.calls.prompt import Prompt
+from analysis.calls.session import Session
+from analysis.diagnosis.counting import CITED_RUNS, Counted, Counting, rate_among
+from analysis.diagnosis.grouping import Grouper
+from analysis.diagnosis.reading import Reader
+from analysis.inputs.examples import Example, load_examples
+from analysis.inputs.facts import Facts
+from analysis.inputs.sampling import choose
+from analysis.inputs.signals import Signals
+from analysis.models import Diagnosis
+from analysis.problems.attachment import Claim, match
+from analysis.schema import Reading, Topic
+from campaigns.vocabulary import FailureKind
+from modelconfigs.models import ModelConfig
+
+ERROR_PATTERNS = 4
+
+
+@dataclass
+class Diagnosed:
+    """What the two stages build on. For a quick analysis it is empty."""
+
+    problems: list[Counted] = field(default_factory=list)
+    # Those that turned out to be problems which people have dismissed.
+    dismissed: list[Counted] = field(default_factory=list)
+    examples: dict[str, Example] = field(default_factory=dict)
+    diagnoses: dict[str, Diagnosis] = field(default_factory=dict)
+    # Whether the failures have causes. If not, the stages work from patterns.
+    has_causes: bool = False
+    left_over: list[str] = field(default_factory=list)
+    reading: Reading | None = None
+    signals: Signals | None = None
+    topics: list[Topic] = field(default_factory=list)
+    invented_quotes: int = 0
+
+
+class Inquiry:
+    """Nothing is sent before `run`, so it also serves to size up an analysis."""
+
+    def __init__(self, facts: Facts, config: ModelConfig, most_read: int) -> None:
+        self._facts = facts
+        self._failures, self._chats = failures, chats = choose(facts, most_read)
+        to_read = [*failures.to_read, *chats.drawn, *chats.flagged]
+        self._examples = load_examples(facts.campaign, [*to_read, *failures.to_assign])
+        self.reader = Reader([self._examples[key] for key in to_read], config)
+        self._of_failures, self._of_chats = (
+            Grouper(facts, config, self._examples, self.reader.diagnoses, step=step)
+            for step in ("group", "propose")
+        )
+
+    def prompts(self) -> list[Prompt]:
+        """Those after the reading are stand-ins of about the right size."""
+        steps = (
+            (self._of_failures, self._failures.to_read, "group"),
+            (self._of_failures, self._failures.to_assign, "assign"),
+            (self._of_chats, [*self._chats.drawn, *self._chats.flagged], "propose"),
+        )
+        later = [
+            grouper.prompt(keys, step)
+            for grouper, run_ids, step in steps
+            for keys in grouper.batches(self._telling(run_ids), step)
+        ]
+        return [*self.reader.prompts(), *later]
+
+    def run(self, session: Session) -> Diagnosed:
+        self.reader.read(session)
+        failures, chats, diagnoses = self._failures, self._chats, self.reader.diagnoses
+        self._of_failures.group(session, self._telling(failures.to_read))
+        self._of_failures.assign(session, self._telling(failures.to_assign))
+        drawn, flagged = (
+            [k for k in keys if k in diagnoses] for keys in (chats.drawn, chats.flagged)
+        )
+        self._of_chats.group(session, [*drawn, *flagged])
+
+        # A run with neither a reason nor a conversation can only be left over.
+        chosen = [*failures.to_read, *failures.to_assign]
+        examined = self._of_failures.examined | (set(chosen) - set(self._telling(chosen)))
+        problems = self._counted(self._of_failures, failures.total, examined, failures.drawn)
+        placed = {key for problem in problems for key in problem.run_ids}
+        has_causes = bool(problems) or not failures.total
+        problems += self._of_patterns(problems) if has_causes else []
+        problems += self._counted(self._of_chats, chats.total, self._of_chats.examined, drawn)
+        match(self._facts.campaign, [problem.claim for problem in problems])
+        dismissed = [p for p in problems if p.claim.problem and p.claim.problem.is_dismissed]
+        read = [key for key in failures.to_read if key in diagnoses]
+        left_over = [
+            key for key in chosen if key not in placed and (key in examined or key in read)
+        ]
+        return Diagnosed(
+            problems=[problem for problem in problems if problem not in dismissed],
+            dismissed=dismissed,
+            examples=self._examples,
+            diagnoses=diagnoses,
+            has_causes=has_causes,
+            left_over=left_over,
+            reading={
+                "failures": failures.total,
+                "read": len(read),
+                "assigned": len(placed.difference(read)),
+                "left_over": len(left_over),
+                "not_examined": failures.total - len(placed) - len(left_over),
+                "unscored": chats.total,
+                "read_at_random": len(drawn),
+                "read_flagged": len(flagged),
+                "could_not_read": self.reader.total - len(diagnoses),
+                "cut": sum(found.is_cut for found in diagnoses.values()),
+            },
+            signals=chats.signals,
+            topics=self._topics(drawn),
+            invented_quotes=self.reader.invented_quotes,
+        )
+
+    def _telling(self, run_ids: list[str]) -> list[str]:
+        runs = (self._examples[key].run for key in run_ids)
+        return [str(run.pk) for run in runs if run.reason.strip() or run.turns.all()]
+
+    def _counted(
+        self, grouper: Grouper, total: int, examined: set[str], drawn: list[str]
+    ) -> list[Counted]:
+        has_verdicts = grouper is self._of_failures
+        sample = [key for key in drawn if key in examined]
+        counting = Counting(
+            self._facts,
+            self._examples,
+            self.reader.diagnoses,
+            total,
+            examined,
+            sample,
+            has_verdicts,
+        )
+        found = [counting.count(cause) for cause in grouper.causes]
+        for problem in found if not has_verdicts else ():
+            problem.finding["id"] += "u"  # Both kinds of run may show one known problem.
+        return sorted(found, key=lambda problem: -len(problem.run_ids))
+
+    def _of_patterns(self, causes: list[Counted]) -> list[Counted]:
+        """Errors, which nobody reads, and critical failures, which must not go unnamed."""
+        facts = self._facts
+        named = {key for problem in causes for key in problem.finding["pattern_ids"]}
+        patterns = [p for key, p in facts.patterns.items() if key not in facts.dismissed_patterns]
+        errors = [p for p in patterns if p["kind"] == FailureKind.ERROR][:ERROR_PATTERNS]
+        critical = [
+            p for p in patterns if p["harmful"] and p["id"] not in named and p not in errors
+        ]
+        found = []
+        for pattern in (*critical, *errors):
+            finding = pattern_problem(facts, pattern)
+            finding["id"] = f"of-{pattern['id']}"
+            self._examples |= load_examples(facts.campaign, finding["evidence_run_ids"])
+            claim = Claim.of(finding, facts.campaign, facts.mixed_patterns)
+            by_scenario = {key: entry["count"] for key, entry in facts.places_of(pattern)}
+            found.append(Counted(finding, claim, Counter(by_scenario)))
+        return found
+
+    def _topics(self, drawn: list[str]) -> list[Topic]:
+        sample = [key for key in drawn if key in self._of_chats.examined]
+        topics: list[Topic] = [
+            {
+                "title": title,
+                "rate": rate_among(sample, run_ids, self._chats.total),
+                "run_ids": run_ids[:CITED_RUNS],
+            }
+            for title, run_ids in self._of_chats.topics.items()
+            if sample
+        ]
+        return sorted(topics, key=lambda topic: -topic["rate"]["runs"])
