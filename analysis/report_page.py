@@ -121,7 +121,8 @@ def _verdict_lines(result: Result) -> list[str]:
     lines = result["overall"].splitlines()
     if len(lines) == 1:
         lines = re.split(r"(?<=[。！？])(?![」”）])|(?<=\.)\s+(?=[A-Z“])", lines[0])
-    return list(filter(None, [result.get("standing", ""), *map(str.strip, lines)])) or [""]
+    said = [result.get("standing", ""), *map(str.strip, lines)]
+    return list(dict.fromkeys(filter(None, said))) or [""]
 
 
 def _extent(problem: Finding) -> str:

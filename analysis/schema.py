@@ -92,7 +92,7 @@ class Topic(TypedDict):
 
 
 class Reading(TypedDict):
-    """How much a model saw. docs/analysis.md says what each count means."""
+    """How much a model saw. A run that was read may also be left over."""
 
     failures: int
     read: int

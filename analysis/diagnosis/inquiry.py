@@ -167,6 +167,6 @@ class Inquiry:
                 "run_ids": run_ids[:CITED_RUNS],
             }
             for title, run_ids in self._of_chats.topics.items()
-            if sample
+            if set(run_ids).intersection(sample)
         ]
         return sorted(topics, key=lambda topic: -topic["rate"]["runs"])

@@ -89,10 +89,12 @@ class FigureCheck:
         if claim.is_total or mention.kind == Kind.TIME:
             return list(filter(fits, of(present)))
         choices = subjects.choices(mention, siblings)
-        chosen = next((choice for choice in choices if of(choice)), frozenset[str]())
+        # A problem has no pass rate, so one that follows its title is of the subject before it.
+        titles = self._known.titles.keys()
+        chosen = next((one for one in choices if of(one) or not one <= titles), choices[-1])
         # A figure that is said to be the whole campaign's is no problem's.
         is_whole = chosen is not choices[-1] and chosen <= self._known.wholes
-        return list(filter(fits, of(chosen if is_whole and chosen else chosen | causes)))
+        return list(filter(fits, of(chosen if is_whole else chosen | causes)))
 
     def _was_said(self, mention: Mention) -> bool:
         """Any small whole number is somewhere in a conversation, so none vouches for a count."""

@@ -57,7 +57,7 @@ class Subjects:
         self.all = self._usual.union(known.wholes, *(name.subjects for name in self.names))
 
     def choices(self, mention: Mention, siblings: list[Mention]) -> list[frozenset[str]]:
-        """The likeliest first. The first that has such a metric at all is the one that is meant."""
+        """What it may be about, the likeliest first."""
         sentence, start = self._lower, clause_start(self._lower, mention.start)
         before = [name for name in self.names if name.end <= mention.start]
         if _IN_ORDER.search(sentence):

@@ -186,7 +186,9 @@ def _counted(
         "runs": count,
     }
     if rate := finding.get("rate"):
-        entry |= {} if scenario else {"share_of_conversations": _rounded(rate["value"])}
+        entry |= (
+            {} if scenario else {"runs": None, "share_of_conversations": _rounded(rate["value"])}
+        )
     elif estimate := finding.get("estimate"):
         entry |= {"runs": None if scenario else estimate["runs"], "runs_are_estimated": True}
     else:

@@ -12,7 +12,6 @@ from analysis.report_page import size_text
 from analysis.stages.sizing import size_up
 from analysis.views.panel import KEEP_MODEL, panel_context, version
 from campaigns.models import Campaign
-from config.accounts.roles import Role, requires
 from config.lib.errors import Refusal
 from config.lib.http import fragment_target
 from modelconfigs.models import ModelConfig
@@ -54,7 +53,6 @@ def generate(request: HttpRequest, campaign_id: int) -> HttpResponse:
 
 
 @require_safe
-@requires(Role.ENGINEER)
 def size(request: HttpRequest, campaign_id: int) -> HttpResponse:
     """What the button would send. It is asked for apart, since it loads the runs."""
     campaign, choice = (

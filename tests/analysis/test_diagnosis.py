@@ -21,6 +21,7 @@ from tests.support.model_server import (
     runs_asked,
     step_of,
 )
+from tests.support.pages import listed_runs
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -96,7 +97,7 @@ def test_300_failures_take_few_calls_and_all_are_counted(server, analyse, comman
     assert len(api.get(f"/api/campaigns/{campaign.pk}/diagnoses").json()) == 60
 
 
-def test_counts_come_from_assignments_and_not_from_a_pattern(server, analyse, api):
+def test_counts_come_from_assignments_and_not_from_a_pattern(server, analyse, engineer):
     answers = ["明天到"] * 70 + ["不知道"] * 20 + ["你好"] * 10
     campaign = imported([run("failed", reason="与参考答案不符", answer=a) for a in answers])
     titles = {"明天到": "乱承诺", "不知道": "拒答"}
@@ -119,10 +120,7 @@ def test_counts_come_from_assignments_and_not_from_a_pattern(server, analyse, ap
     assert analysis["notes"]["reading"]["left_over"] == 10
     [refusing] = [p for p in analysis["result"]["problems"] if p["title"] == "拒答"]
     assert refusing["description"] == "承诺了日期。"
-    assert (
-        len(api.get(f"/api/campaigns/{campaign.pk}/runs?problem={refusing['id']}").json()["runs"])
-        == 20
-    )
+    assert len(listed_runs(engineer, campaign, refusing["id"])) == 20
 
 
 def test_past_the_budget_a_random_sample_gives_an_estimate(server, analyse, engineer):

@@ -10,6 +10,7 @@ from campaigns.reporting.report import report_of
 from tests.support.factories import imported, run
 from tests.support.live import case, definition, played
 from tests.support.model_server import completion, evidence
+from tests.support.pages import listed_runs
 
 pytestmark = pytest.mark.usefixtures("database")
 
@@ -40,14 +41,6 @@ def problems(command):
 @pytest.fixture
 def findings(analyse):
     return lambda campaign: analyse(campaign, "--model", "builtin")["result"]["problems"]
-
-
-def listed_runs(client, campaign, problem_id):
-    link = re.search(
-        rf'href="([^"]*\?problem={problem_id})#runs"', client.get(campaign.get_absolute_url()).text
-    )
-    rows = client.get(link[1]).text.partition('id="run-rows"')[2]
-    return set(re.findall(r"reports\?run=(\d+)", rows))
 
 
 @pytest.mark.parametrize("is_each_analysed", [True, False])

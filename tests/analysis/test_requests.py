@@ -1,5 +1,7 @@
 """Asking for an analysis through the API and the drawer."""
 
+import re
+
 import pytest
 from django.core.management import CommandError
 
@@ -100,7 +102,7 @@ def test_polling_shows_progress_and_then_stops(campaign, model, server, engineer
     server.hold(about("退款"))
     assert "every 1s" in engineer.post(f"{poll}/generate", headers=HTMX).text
     wait_until(lambda: "2 / 3 个场景" in engineer.get(poll, headers=HTMX).text)
-    seen = engineer.get(poll, headers=HTMX).context["version"]
+    seen = re.search(r"seen=([\w-]+)", engineer.get(poll, headers=HTMX).text)[1]
     assert engineer.get(poll, {"seen": seen}, headers=HTMX).status_code == 204
     assert "every 1s" in engineer.get(campaign.get_absolute_url()).text
 

@@ -8,6 +8,7 @@ from campaigns.jobs import JUDGE
 from modelconfigs.models import ModelConfig
 from tests.support.factories import imported, run
 from tests.support.model_server import answering, completion, diagnosis, grouped, runs_asked
+from tests.support.pages import listed_runs
 
 
 def with_calls(*results, name="query"):
@@ -75,7 +76,7 @@ def surveyed(model, server, analyse):
     return campaign, analyse(campaign)
 
 
-def test_rates_come_from_the_random_part_alone(surveyed, server, api, command):
+def test_rates_come_from_the_random_part_alone(surveyed, server, engineer, command):
     campaign, analysis = surveyed
     told = analysis["notes"]["reading"]
     assert len(runs_asked(server, "survey")) == told["read_at_random"] + told["read_flagged"] == 60
@@ -85,8 +86,9 @@ def test_rates_come_from_the_random_part_alone(surveyed, server, api, command):
     assert found["拒答"]["affected_runs"] >= 9
     assert found["拒答"]["rate"]["runs"] == found["拒答"]["affected_runs"] - told["read_flagged"]
     assert [(t["title"], t["rate"]["value"]) for t in analysis["result"]["topics"]] == [("退款", 1)]
-    listed = api.get(f"/api/campaigns/{campaign.pk}/runs", {"problem": found["拒答"]["id"]}).json()
-    assert len(listed["runs"]) == found["拒答"]["affected_runs"]
+    assert (
+        len(listed_runs(engineer, campaign, found["拒答"]["id"])) == found["拒答"]["affected_runs"]
+    )
     assert (
         command("campaign_report", campaign.pk, "--format", "json")["summary"]["pass_rate"] is None
     )

@@ -1,5 +1,7 @@
 import pytest
 
+from campaigns.models.run import goals_of
+from campaigns.reporting.report import report_of
 from tests.support.factories import runs_in
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -18,8 +20,9 @@ def simulated(ending="user_stop", **reward):
         "reward_info": {"reward": 0, **reward},
         "messages": messages,
     }
-    task = {"id": "7", "evaluation_criteria": {"actions": [CANCEL]}}
-    [run] = runs_in({"tasks": [task], "simulations": [simulation]})
+    task = {"id": "7", "evaluation_criteria": {"actions": [CANCEL]}, "ticket": "Cancel A"}
+    info = {"environment_info": {"policy": "Be brief."}}
+    [run] = runs_in({"info": info, "tasks": [task], "simulations": [simulation]})
     return run
 
 
@@ -49,3 +52,14 @@ def test_a_part_that_kept_its_reward_is_not_blamed():
 
 def test_latency_is_the_time_to_the_reply():
     assert simulated().turns.get().latency_ms == 2000
+
+
+def test_the_policy_is_the_system_prompt():
+    assert simulated().turns.get().system == "Be brief."
+
+
+def test_tasks_that_the_simulations_were_not_scored_on_are_not_believed():
+    other = {"action": {"name": "book_reservation", "arguments": {}}, "action_match": False}
+    run = simulated(reward_breakdown={"DB": 0}, action_checks=[other])
+    assert (run.failure_label, goals_of([run])[run.pk]) == ("漏调 book_reservation", "")
+    assert "并非" in report_of(run.campaign)["notes"][0]

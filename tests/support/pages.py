@@ -27,3 +27,11 @@ def crawl(product):
             )
             waiting += [to for to in found if to.count("&") < 2]
     return pages
+
+
+def listed_runs(client, campaign, problem_id):
+    link = re.search(
+        rf'href="([^"]*\?problem={problem_id})#runs"', client.get(campaign.get_absolute_url()).text
+    )
+    rows = client.get(link[1]).text.partition('id="run-rows"')[2]
+    return set(re.findall(r"reports\?run=(\d+)", rows))

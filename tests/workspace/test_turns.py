@@ -112,7 +112,7 @@ def test_a_models_text_stays_text_and_only_real_citations_link(engineer, server,
 @pytest.mark.parametrize(
     ("tool", "answer", "flagged"),
     [
-        (calls("read_report"), "整体通过率 33.3%，「物流」50%，共 9 次运行。", []),
+        (calls("read_report"), "共 9 次运行，整体通过率 33.3%，「物流」50%。", []),
         (calls("read_report"), "整体通过率 50%，「物流」失败 5 次。", ["50%", "5"]),
         (calls("run_sql", sql="SELECT 57 AS n"), "通过率 57%，共 57 次运行。", ["57%"]),
         (calls("run_sql", sql="SELECT 57.0 AS pass_pct"), "通过率 57%。", []),

@@ -41,6 +41,14 @@ def recognises(source: Source, reading: Reading) -> bool:
 
 def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
     tasks = {str(task["id"]): task for task in source.document.get("tasks") or ()}
+    if not _are_its_tasks(tasks, source.document["simulations"]):
+        tasks = {}
+        reading.note(
+            _(
+                "The file's tasks are not those that its simulations were scored on, so the users' "
+                "goals are left out. Expected calls come from each simulation's own checks."
+            )
+        )
     setting = (source.document.get("info") or {}).get("environment_info") or {}
     rewards = []
     for number, simulation in enumerate(source.document["simulations"], 1):
@@ -49,7 +57,7 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
             (simulation.get("reward_info") or {}).get("reward"),
         )
         task = tasks.get(task_id, {})
-        actions = (task.get("evaluation_criteria") or {}).get("actions") or []
+        actions = _checked_actions(simulation) or _actions(task)
         messages = list(_messages(simulation.get("messages") or ()))
         timings, policy = _timings(messages), simulation.get("policy") or setting.get("policy")
         if policy and messages and messages[0]["role"] != "system":
@@ -82,6 +90,30 @@ def read(source: Source, reading: Reading) -> Iterator[RunRecord]:
             "simulated user against the agent."
         )
         reading.own_rate = sum(rewards) / len(rewards), why
+
+
+def _actions(task: Json) -> list[Json]:
+    return (task.get("evaluation_criteria") or {}).get("actions") or []
+
+
+def _checked_actions(simulation: Json) -> list[Json]:
+    checks = (simulation.get("reward_info") or {}).get("action_checks")
+    return [check["action"] for check in checks or ()]
+
+
+def _are_its_tasks(tasks: dict[str, Json], simulations: list[Json]) -> bool:
+    """Some published files list the tasks of another version, under the same ids."""
+
+    def calls(actions: list[Json]) -> list[object]:
+        return [(action["name"], action.get("arguments")) for action in actions]
+
+    agreeing = [
+        calls(checked) == calls(_actions(tasks[key]))
+        for simulation in simulations
+        if (checked := _checked_actions(simulation))
+        and (key := str(simulation["task_id"])) in tasks
+    ]
+    return 2 * sum(agreeing) >= len(agreeing)
 
 
 def _goal(task: Json) -> str:
