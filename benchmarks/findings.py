@@ -26,9 +26,10 @@ def planted_campaign(
 
 
 def patterns_and_prompts() -> None:
+    from analysis.calls.prompt import Given
     from analysis.control import start_analysis
     from analysis.jobs import ANALYSIS
-    from analysis.stages.verification import Given
+    from analysis.models.analysis import QUICK
     from tests.support.factories import ModelConfigFactory
     from tests.support.model_server import ModelServer, evidence
 
@@ -41,7 +42,7 @@ def patterns_and_prompts() -> None:
                 for seed in range(100, 100 + SEEDS):
                     campaign, truth = planted_campaign(domain, language, seed)
                     server.requests.clear()
-                    start_analysis(campaign)
+                    start_analysis(campaign, most_read=QUICK)
                     ANALYSIS.run_to_end(campaign.pk)
                     found = {
                         str(pk): key for pk, key in campaign.runs.values_list("pk", "pattern_id")

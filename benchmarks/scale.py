@@ -14,7 +14,7 @@ from tests.support.product import Product
 FIRST_REPORT = """
 import time
 from campaigns.models import Campaign, Run, StoredReport
-from campaigns.reporting import building, report
+from campaigns.reporting import report, report_builder
 if StoredReport.objects.all().delete()[0]:
     Run.objects.update(pattern_id=None)
 started = time.perf_counter()

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from analysis.calls.prompt import Given
-from analysis.models import Fault
+from analysis.models import NOT_THE_AGENTS, Fault
 from modelconfigs.gateway.schemas import Schema, array_of, object_of, text_up_to
 
 _LEVELS = {"critical": "high", "严重": "high", "高": "high", "中": "medium", "低": "low"}
@@ -73,6 +73,7 @@ class Problem(_Answer):
     title: Prose
     description: Remark = ""
     problem_id: Remark = ""
+    blamed_on: Remark = ""
     scenario_ids: Ids = []
     evidence_run_ids: Ids = []
     pattern_ids: Ids = []
@@ -151,6 +152,7 @@ def stage_schema(shape: type[BaseModel], given: Given) -> Schema:
     runs = given.runs
     problem = object_of(
         problem_id=_one_or_none(given.problems),
+        blamed_on={"type": "string", "enum": [Fault.AGENT.value, *NOT_THE_AGENTS]},
         severity={"type": "string", "enum": list(SEVERITIES)},
         title=text_up_to(100),
         description=text_up_to(500),

@@ -1,6 +1,7 @@
 """What comes before the two stages: choosing runs, reading, grouping, assigning and counting."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from analysis.builtin.analyst import pattern_problem
@@ -38,6 +39,16 @@ class Diagnosed:
     signals: Signals | None = None
     topics: list[Topic] = field(default_factory=list)
     invented_quotes: int = 0
+
+    def reading_with(self, cited: Collection[str]) -> Reading | None:
+        """The stages may name further problems, in runs that were left over."""
+        if self.reading is None:
+            return None
+        placed = set(self.left_over).intersection(cited)
+        return self.reading | {
+            "left_over": self.reading["left_over"] - len(placed),
+            "assigned": self.reading["assigned"] + len(placed - self.diagnoses.keys()),
+        }
 
 
 class Inquiry:

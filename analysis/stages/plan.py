@@ -58,7 +58,7 @@ class Plan:
         known.add_report(facts.report, facts.breakdown)
         if reading := self.diagnosed.reading:
             chats = reading["read_at_random"], reading["read_at_random"] + reading["read_flagged"]
-            counts = reading["read"], reading["assigned"], reading["left_over"]
+            counts = [reading["read"]]
             known.add(Kind.COUNT, known.wholes, read=[n for n in (*counts, *chats) if n])
         for signal in self.diagnosed.signals.entries() if self.diagnosed.signals else ():
             known.add_cause(subject := f"signal:{signal['label']}", signal["label"])

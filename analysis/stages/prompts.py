@@ -223,6 +223,7 @@ def _drafted(problem: Finding, characters: int, *, quotes: bool) -> Json:
     return without_empty(
         {
             "problem_id": problem.get("id"),
+            "blamed_on": problem.get("fault"),
             "severity": problem["severity"],
             "title": shorten(problem["title"], 100),
             "description": shorten(problem["description"], characters),

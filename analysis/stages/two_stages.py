@@ -151,7 +151,7 @@ def _outcome(
         left_out=[key for key in facts.scenario_names if key not in prompt.given.scenarios],
         shortened=[key for key in facts.scenario_names if drafts[key].shortened],
         claims={p.id: p.claim for p in (*diagnosed.problems, *diagnosed.dismissed)},
-        reading=diagnosed.reading,
+        reading=diagnosed.reading_with(cited),
         has_causes=diagnosed.has_causes,
         signals=diagnosed.signals,
         topics=[topic for topic in diagnosed.topics if topic["title"]],

@@ -14,6 +14,7 @@ from analysis.diagnosis.counting import Counted
 from analysis.figures.check import FigureCheck
 from analysis.figures.known import WHOLE, scenario_subject
 from analysis.figures.run_mentions import with_run_links
+from analysis.models import NOT_THE_AGENTS
 from analysis.stages.plan import Plan
 from campaigns.text.names import name_key
 
@@ -127,6 +128,9 @@ class Checker:
         }
         if counted := self._counted(problem, runs):
             finding["id"] = counted.id
+        elif runs and not patterns and problem.blamed_on in NOT_THE_AGENTS:
+            # It may excuse the runs that it saw, and no pattern's.
+            finding["fault"] = problem.blamed_on
         return finding
 
     def _counted(self, problem: Problem, runs: list[str]) -> Counted | None:

@@ -118,6 +118,7 @@ def test_counts_come_from_assignments_and_not_from_a_pattern(server, analyse, en
     assert counts(analysis) == {"乱承诺": 70, "拒答": 20}
     assert analysis["result"]["overall"] == "「乱承诺」影响 70 次运行。"
     assert analysis["notes"]["reading"]["left_over"] == 10
+    assert len(asked(server, "scenario")[0]["failed_conversations"]) == 3
     [refusing] = [p for p in analysis["result"]["problems"] if p["title"] == "拒答"]
     assert refusing["description"] == "承诺了日期。"
     assert len(listed_runs(engineer, campaign, refusing["id"])) == 20

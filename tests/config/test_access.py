@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("database")
 PUBLIC = ("/language", "/sign-in", "/sign-out", "/api/docs", "/api/openapi.json")
 ENGINEERS_FORMS = re.compile(
     r"^/(imports/|targets/(new|1|1/delete)$|(campaigns|scenarios)/.*"
-    r"(?<!cases/)(?<!cases/1/)(import|new|edit|draft|rename|delete|again|judge|retest)$)"
+    r"(?<!cases/)(?<!cases/1/)(import|new|edit|draft|rename|delete|again|judge|retest|overrule)$)"
 )
 METHODS = ("get", "post", "patch", "delete")
 

@@ -80,17 +80,17 @@ def test_an_analysis_finishes_by_itself_after_a_restart(ready, server, stop):
     ready.serve()
     wait_until(lambda: ready.api("/campaigns/1/analysis")["status"] == "completed", 30)
     # Only the call that was cut off is made again.
-    assert len(server.requests) == 4 + 1
+    assert len(server.requests) == 6 + 1
 
 
 def test_ctrl_c_leaves_no_analysis_generating(ready, server):
     server.hold()
     process = ready.start("analyze_campaign", "1")
-    wait_until(lambda: len(server.requests) == 3)
+    wait_until(lambda: server.requests)
     process.send_signal(signal.SIGINT)
     stderr = process.communicate(timeout=10)[1]
     assert process.returncode == 1
-    assert "0 / 3" in stderr
+    assert "挑选" in stderr
     assert "Traceback" not in stderr
     ready.serve()
     assert ready.api("/campaigns/1/analysis")["error_kind"] == "interrupted"

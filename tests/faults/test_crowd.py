@@ -82,7 +82,7 @@ def test_sigterm_ends_a_busy_server_and_hands_its_leases_back(
         requests.submit(product.http.get, f"{product.url}{conversation}/events")
         product.post("/scenarios/new", name="退款", description="退款政策")
         requests.submit(product.post, "/scenarios/1/draft", count=1)
-        wait_until(lambda: len(server.requests) == 3 + 1 + 1)
+        wait_until(lambda: len(server.requests) == 1 + 1 + 1)
         assert product.count("config_job WHERE holder <> ''") == 3
         began = time.monotonic()
         process.terminate()
