@@ -16,6 +16,9 @@ from config.lib.text import as_id
 from config.management.progress import Progress, showing_progress
 from modelconfigs.models import ModelConfig, Purpose
 
+# The stages' instructions alone take about half of this.
+LEAST_PROMPT_TOKENS = 2400
+
 
 class NoModel(Refusal):
     """Neither the campaign nor the configuration centre names an analysis model."""
@@ -43,6 +46,11 @@ def resolve_model(campaign: Campaign, chosen: ModelConfig | None = None) -> Mode
                 "The analysis model “%s” is disabled or is no chat model. Enable it, or "
                 "choose another."
             )
+            % config.name
+        )
+    if not config.is_builtin and config.prompt_tokens < LEAST_PROMPT_TOKENS:
+        raise Refusal(
+            _("The context window of “%s” is too small for an analysis. Choose a larger model.")
             % config.name
         )
     return config

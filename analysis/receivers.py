@@ -15,6 +15,7 @@ from analysis.problems import edits, listing
 from analysis.report import analysis_of
 from analysis.report_page import markdown_section
 from analysis.stages.attempt import generate, give_up
+from analysis.stages.sizing import most_calls
 from campaigns.extensions import extensions
 from campaigns.models import Agent, Campaign, CampaignStatus
 from campaigns.signals import campaign_awaited, campaign_deleted, campaign_finished, campaign_moved
@@ -33,6 +34,7 @@ def connect() -> None:
     campaign_awaited.connect(finish_automatic_analysis)
     workers_started.connect(load_sdk_early)
     restored.connect(stop_all)
+    extensions.analysis_calls = most_calls
     extensions.markdown = markdown_section
     extensions.problem_runs = listing.problem_runs
     extensions.dismissed_problems = listing.dismissed_problems

@@ -164,6 +164,8 @@ def _reading(notes: dict[str, Any]) -> str:
             "Read for a signal: %(read_flagged)s."
         ),
         "could_not_read": _("The model gave no usable reading of %(could_not_read)s."),
+        "could_not_assign": _("The model failed to assign %(could_not_assign)s."),
+        "faulty_left_over": _("Read as faulty, and in no problem: %(faulty_left_over)s."),
         "cut": _("Cut to fit its context window: %(cut)s."),
     }
     counts: dict[str, Any] = {**reading}

@@ -102,7 +102,9 @@ class Reading(TypedDict):
     unscored: int
     read_at_random: int
     read_flagged: int
+    faulty_left_over: int
     could_not_read: int
+    could_not_assign: int
     cut: int
 
 

@@ -19,9 +19,7 @@ def main() -> None:
             yanpan("import_results", file, "--format", "json")
             yanpan("add_model", "m", "--base-url", server.url, "--model", "m", "--analysis-default")
             sized = yanpan("analyze_campaign", 1, "--dry-run", "--format", "json")
-            print(
-                f"{runs:,} runs: sized up in {sized.seconds:.1f} s, at {sized.json()['calls']} calls"
-            )
+            print(f"{runs:,} runs: {sized.json()['calls']} calls foreseen in {sized.seconds:.1f} s")
             # The reference is the quick analysis, which reads nothing.
             for name, options in (("quick", ["--quick"]), ("usual", []), ("again", [])):
                 server.requests.clear()

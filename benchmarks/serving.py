@@ -49,14 +49,14 @@ def start(name: str, *command: object) -> None:
 
 
 def analyse(product: Product) -> None:
-    product.api("/campaigns/1/analysis", "POST")
+    product.api("/campaigns/1/analysis?quick=true", "POST")
     wait_until(lambda: product.api("/campaigns/1/analysis")["status"] == "completed")
 
 
 def analysis_overhead(product: Product) -> None:
-    print(f"Analysis of 8 scenarios, beyond two round trips of {ROUND_TRIP_SECONDS} s")
+    print(f"Quick analysis of 8 scenarios, beyond two round trips of {ROUND_TRIP_SECONDS} s")
     first, *later = (seconds_for(lambda: analyse(product)) for _ in range(6))
-    command = statistics.median(yanpan("analyze_campaign", 1).seconds for _ in range(3))
+    command = statistics.median(yanpan("analyze_campaign", 1, "--quick").seconds for _ in range(3))
     for name, seconds in (
         ("server, its first", first),
         ("server, later ones", statistics.median(later)),

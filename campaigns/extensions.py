@@ -18,6 +18,8 @@ class Extensions:
     """Each is set when the analysis app is ready."""
 
     markdown: Callable[[Campaign], str]
+    # The most that an analysis of so many runs and scenarios makes.
+    analysis_calls: Callable[[int, int], int]
     # By the problem's id.
     problem_runs: Callable[[Campaign, str], ProblemRuns]
     dismissed_problems: Callable[[Campaign], list[DismissedProblem]]

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -50,7 +51,7 @@ def _turn(value: Any) -> int | None:
 
 
 Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8000)]
-Id = Annotated[str, StringConstraints(strip_whitespace=True)]
+Id = Annotated[str, AfterValidator(lambda text: text.strip().removeprefix("#"))]
 Ids = Annotated[list[Id], BeforeValidator(_listed), Field(max_length=1000)]
 Remark = Annotated[
     str,

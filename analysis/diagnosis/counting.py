@@ -15,6 +15,7 @@ from analysis.problems.attachment import Claim
 from analysis.problems.evidence import Failure
 from analysis.schema import Estimate, Finding, Quote, Rate
 from campaigns.reporting.intervals import wilson
+from campaigns.vocabulary import RunStatus
 
 CITED_RUNS, QUOTES = 3, 2
 
@@ -78,7 +79,7 @@ class Counting:
             finding["rate"] = rate_among(self.sample, cause.run_ids, self.total)
             finding["rubric"] = cause.rubric
             size = round(finding["rate"]["value"] * self.total)
-        elif self.sample and len(self.examined) < self.total:
+        elif self.sample:
             finding["estimate"] = self._estimate(cause)
             size = finding["estimate"]["runs"]
         finding["severity"] = severity_by_count(self.facts, size, by_scenario) or "medium"
@@ -107,11 +108,14 @@ class Counting:
     def _failures(self, cause: Cause) -> dict[Failure, bool]:
         """Each with whether its whole pattern is here, as far as that was examined."""
         found: list[Failure] = []
-        for run in (self.examples[key].run for key in cause.run_ids):
-            named = [n for n, key in enumerate(run.pattern_ids) if key in cause.pattern_ids]
+        runs = [self.examples[key].run for key in cause.run_ids]
+        shared = Counter(key for run in runs for key in run.pattern_ids)
+        for run in runs:
             # An error is no cause that reading finds, so it is the check that such a run broke.
-            usual = int(run.status == "errored")
-            found += [(run.pk, position) for position in named or [usual]]
+            keys = list(enumerate(run.pattern_ids))[run.status == RunStatus.ERRORED :]
+            named = [position for position, key in keys if key in cause.pattern_ids]
+            commonest = max(keys, key=lambda pair: shared[pair[1]], default=(0, ""))[0]
+            found += [(run.pk, position) for position in named or [commonest]]
         counts = Counter(map(self._pattern_of, found))
         whole = {key for key, n in counts.items() if key and n >= self._examined_patterns[key]}
         whole -= self.facts.mixed_patterns

@@ -12,6 +12,7 @@ from analysis.inputs.examples import Example
 from analysis.inputs.facts import Facts
 from analysis.inputs.transcripts import Json, brief, without_empty
 from analysis.models import Diagnosis, Fault, Problem
+from analysis.problems.attachment import may_be
 from campaigns.text.names import name_key
 from config.lib.text import one_line, shorten
 from modelconfigs.gateway.failures import DATA_FAULTS, Kind, ModelFailure
@@ -186,10 +187,29 @@ class Grouper:
         session.ask_all(q for keys in batches for q in questions(keys, self.prompt(keys, step)))
         for keys in sorted(answers):
             answer = GroupAnswer.model_validate(answers[keys])
+            self._one_cause_a_failure(answer.groups, keep_first=step != "assign")
             for group in answer.groups:
                 self._assign(group) if step == "assign" else self._add(group)
             for topic in answer.topics if step == "propose" else ():
                 self.topics[topic.title] += topic.run_ids
+
+    def _one_cause_a_failure(self, groups: list[Group], *, keep_first: bool) -> None:
+        """A run with more groups than failures keeps the first, or is left over."""
+        places: dict[str, list[Group]] = defaultdict(list)
+        for group in groups:
+            for key in group.run_ids if keep_first or self._named(group) else ():
+                places[key].append(group)
+        for key, its_groups in places.items():
+            if len(its_groups) > (most := max(len(self._examples[key].run.pattern_ids), 1)):
+                for group in its_groups[most if keep_first else 0 :]:
+                    group.run_ids.remove(key)
+
+    def name_the_harmful(self, run_ids: list[str]) -> None:
+        """A harmful run that no group took is a problem of its own, under its diagnosis."""
+        placed = {key for cause in self.causes for key in cause.run_ids}
+        for key in run_ids:
+            if key not in placed and (found := self._diagnoses.get(key)) and found.is_harmful:
+                self._add(Group(title=shorten(found.cause, 100), run_ids=[key]))
 
     def _named(self, group: Group) -> list[Cause]:
         by_id = [cause for cause in self.causes if cause.id == group.problem_id]
@@ -213,7 +233,11 @@ class Grouper:
             named = self._named(group)
             cause = next((c for c in named if fault in ("", c.fault) or not c.fault), None)
             if cause is None:
-                is_free = known and all(other.id != known.key for other in self.causes)
+                is_free = (
+                    known
+                    and may_be(known, fault)
+                    and all(other.id != known.key for other in self.causes)
+                )
                 cause = Cause(
                     id=known.key if known and is_free else f"new{len(self.causes) + 1}",
                     title=group.title

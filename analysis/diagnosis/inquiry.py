@@ -1,26 +1,33 @@
 """What comes before the two stages: choosing runs, reading, grouping, assigning and counting."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from django.utils.translation import gettext as _
+
 from analysis.builtin.analyst import pattern_problem
+from analysis.calls.failure import AnalysisFailure
 from analysis.calls.prompt import Prompt
 from analysis.calls.session import Session
 from analysis.diagnosis.counting import CITED_RUNS, Counted, Counting, rate_among
-from analysis.diagnosis.grouping import Grouper
+from analysis.diagnosis.grouping import Cause, Grouper
 from analysis.diagnosis.reading import Reader
 from analysis.inputs.examples import Example, load_examples
 from analysis.inputs.facts import Facts
 from analysis.inputs.sampling import choose
 from analysis.inputs.signals import Signals
-from analysis.models import Diagnosis
+from analysis.models import Diagnosis, Fault, Occurrence, Problem
+from analysis.models.analysis import findings_of
 from analysis.problems.attachment import Claim, match
 from analysis.schema import Reading, Topic
 from campaigns.vocabulary import FailureKind
+from modelconfigs.gateway.failures import Kind
 from modelconfigs.models import ModelConfig
 
 ERROR_PATTERNS = 4
+# With more of the sample than this unanswered, there is no estimate.
+LOST_SHARE = 0.02
 
 
 @dataclass
@@ -88,15 +95,29 @@ class Inquiry:
             [k for k in keys if k in diagnoses] for keys in (chats.drawn, chats.flagged)
         )
         self._of_chats.group(session, [*drawn, *flagged])
+        faulty = [key for key in (*drawn, *flagged) if diagnoses[key].fault != Fault.NONE]
+        if faulty and not self._of_chats.causes:  # No pattern could stand in for them.
+            raise AnalysisFailure(Kind.INVALID, _("the faults that it read were not grouped"))
+        if self._of_failures.causes:
+            self._of_failures.name_the_harmful(failures.to_read)
+        self._of_chats.name_the_harmful(faulty)
 
         # A run with neither a reason nor a conversation can only be left over.
         chosen = [*failures.to_read, *failures.to_assign]
         examined = self._of_failures.examined | (set(chosen) - set(self._telling(chosen)))
-        problems = self._counted(self._of_failures, failures.total, examined, failures.drawn)
+        unassigned = len(set(failures.to_assign) - examined) if self._of_failures.causes else 0
+        # Without the drawn runs that were assigned, those that were read are no random sample.
+        is_random = len(chosen) < failures.total and unassigned <= LOST_SHARE * len(
+            failures.to_assign
+        )
+        problems = self._counted(
+            self._of_failures, failures.total, examined, failures.drawn if is_random else []
+        )
         placed = {key for problem in problems for key in problem.run_ids}
         has_causes = bool(problems) or not failures.total
         problems += self._of_patterns(problems) if has_causes else []
         problems += self._counted(self._of_chats, chats.total, self._of_chats.examined, drawn)
+        problems += [] if chats.total else self._still_unjudged()
         match(self._facts.campaign, [problem.claim for problem in problems])
         dismissed = [p for p in problems if p.claim.problem and p.claim.problem.is_dismissed]
         read = [key for key in failures.to_read if key in diagnoses]
@@ -120,6 +141,8 @@ class Inquiry:
                 "read_at_random": len(drawn),
                 "read_flagged": len(flagged),
                 "could_not_read": self.reader.total - len(diagnoses),
+                "could_not_assign": unassigned,
+                "faulty_left_over": len(set(faulty).difference(*(p.run_ids for p in problems))),
                 "cut": sum(found.is_cut for found in diagnoses.values()),
             },
             signals=chats.signals,
@@ -167,6 +190,28 @@ class Inquiry:
             claim = Claim.of(finding, facts.campaign, facts.mixed_patterns)
             by_scenario = {key: entry["count"] for key, entry in facts.places_of(pattern)}
             found.append(Counted(finding, claim, Counter(by_scenario)))
+        return found
+
+    def _still_unjudged(self) -> list[Counted]:
+        """Problems read earlier in runs that a rubric for another problem has since judged."""
+        campaign, found = self._facts.campaign, []
+        rows = Occurrence.objects.filter(checkup__campaign=campaign, is_observed=True).standing()
+        by_problem: dict[Problem, list[str]] = defaultdict(list)
+        for row in rows.filter(checkup__problem__rubric="").select_related("checkup__problem"):
+            by_problem[row.checkup.problem].append(str(row.run_id))
+        earlier = {finding["id"]: finding for finding in findings_of(campaign)}
+        for problem, run_ids in by_problem.items():
+            self._examples |= load_examples(campaign, run_ids)
+            read = {
+                str(one.run_id): one
+                for one in Diagnosis.objects.filter(run__in=[*map(int, run_ids)])
+            }
+            cause = Cause(f"{problem.key}u", problem.title, problem.description, run_ids=run_ids)
+            cause.fault, cause.known = problem.fault, problem
+            counted = Counting(self._facts, self._examples, read, 0, (), (), False).count(cause)
+            if problem.key in earlier and (rate := earlier[problem.key].get("rate")):
+                counted.finding["rate"] = rate
+            found.append(counted)
         return found
 
     def _topics(self, drawn: list[str]) -> list[Topic]:

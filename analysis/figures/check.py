@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import combinations
 
 from analysis.figures import cues
 from analysis.figures.known import NAMED_ONLY, Figure, KnownFigures
@@ -30,7 +31,7 @@ class FigureCheck:
         """
         previous: frozenset[str] = frozenset()
         for sentence in sentences(text):
-            subjects = Subjects(plain(sentence), self._known, previous.union(about))
+            subjects = Subjects(plain(sentence), self._known, about, previous)
             yield sentence, list(self._false_in(subjects, is_advice))
             previous = subjects.named
 
@@ -86,6 +87,8 @@ class FigureCheck:
                 and _is_named(figure.metric, claim.metrics)
             ]
 
+        if mention.kind == Kind.POINTS:
+            return [*of(present), *self._gaps_between(present)]
         if claim.is_total or mention.kind == Kind.TIME:
             return list(filter(fits, of(present)))
         choices = subjects.choices(mention, siblings)
@@ -95,6 +98,12 @@ class FigureCheck:
         # A figure that is said to be the whole campaign's is no problem's.
         is_whole = chosen is not choices[-1] and chosen <= self._known.wholes
         return list(filter(fits, of(chosen if is_whole else chosen | causes)))
+
+    def _gaps_between(self, subjects: frozenset[str]) -> list[Figure]:
+        figures = (f for subject in subjects for f in self._known.by_subject.get(subject, ()))
+        rates = [f.value for f in figures if f.metric == "pass_rate" and not f.side]
+        pairs = combinations((rate for rate in rates if isinstance(rate, int | float)), 2)
+        return [Figure(Kind.POINTS, "difference", abs(a - b), subjects) for a, b in pairs]
 
     def _was_said(self, mention: Mention) -> bool:
         """Any small whole number is somewhere in a conversation, so none vouches for a count."""

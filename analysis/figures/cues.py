@@ -37,7 +37,9 @@ _RATES = _compiled(
     }
 )
 _RUNS = r"(?:子?运行|对话|会话|样本|测试|试验|请求|记录)"
-_ENGLISH_RUNS = r"(?:runs?|conversations?|chats?|trials?|samples?|attempts?|requests?|tests?)"
+_ENGLISH_RUNS = (
+    r"(?:runs?|conversations?|chats?|trials?|samples?|attempts?|requests?|tests?|replies)"
+)
 _OF_RUNS = rf"(?:的?{_RUNS}|of (?:all |the |its )*{_ENGLISH_RUNS})?\s*"
 _RATES_AFTER = _compiled(
     {
@@ -56,24 +58,33 @@ _LATENCIES = _compiled(
         "p99": "p99",
     }
 )
-_LATENCY = re.compile(r"p50|p9[59]|延迟|时延|响应时间|耗时|latency|response time", re.I)
+_LATENCY = re.compile(
+    r"p50|p9[59]|延迟|时延|响应时间|耗时|latency|response time"
+    r"|to (?:reply|respond|answer)|repl(?:y|ies) takes?|(?:回复|响应).{0,4}(?:需要|用时|长达)",
+    re.I,
+)
 
 _OUTCOMES = {
     "failed": r"失败|[未不没]能?通过|fail(?:ed|ures?|ing|s)?\b|did not pass",
     "passed": r"通过|成功|pass(?:ed|es)?\b|succeeded",
-    "errored": r"[出报]错|无响应|error(?:ed|s)\b",
+    "errored": r"[出报]错|无响应|无回答|超时|error(?:ed|s)\b|timed out",
     "unscored": r"未评分|未判定|没有判定|无判定|unscored|(?:with|ha(?:ve|s|d)) no verdict",
 }
 _UNIT = r"[次条个例段起场]"
-_COUNTS_AFTER = _compiled(
-    _OUTCOMES, rf"\s*(?:{_UNIT}{_RUNS}?|(?:{_ENGLISH_RUNS} )?(?=[a-z]))(?:%s)(?![率了]?\s*\d|率)"
-) | _compiled(
-    {
-        "cases": r"[个条]?(?:测试)?用例|(?:test )?cases\b",
-        "scenarios": r"个场景|scenarios\b",
-        "runs": rf"{_UNIT}(?:有效|已评分的?)?{_RUNS}|(?:[a-z]+ )?{_ENGLISH_RUNS}\b",
-    },
-    r"\s*(?:%s)",
+_COUNTS_AFTER = (
+    {"critical": re.compile(rf"\s*{_UNIT}?关键|\s*critical", re.I)}
+    | _compiled(
+        _OUTCOMES,
+        rf"\s*(?:{_UNIT}{_RUNS}?|(?:{_ENGLISH_RUNS} )?(?=[a-z]))(?:%s)(?![率了]?\s*\d|率)",
+    )
+    | _compiled(
+        {
+            "cases": r"[个条]?(?:测试)?用例|(?:test )?cases\b",
+            "scenarios": r"个场景|scenarios\b",
+            "runs": rf"{_UNIT}(?:有效|已评分的?)?{_RUNS}|(?:[a-z]+ )?{_ENGLISH_RUNS}\b",
+        },
+        r"\s*(?:%s)",
+    )
 )
 _COUNTS_BEFORE = _compiled(_OUTCOMES, rf"(?:%s)[的了]?{_RUNS}?[共有达为数量次:\s]*(?:only\s*)?$")
 # A count that names no noun: "（21 次）", "21 times." or "21/50".
@@ -81,18 +92,25 @@ _BARE = re.compile(
     rf"\s*(?:{_UNIT}|times\b)?\s*(?:[，,。.;、()]|$|中|里|/\s*\d|(?:out )?of )", re.I
 )
 _COUNTING = re.compile(
-    r"(?:[(、]|共|占|[只仅中]有|影响了?|涉及|出现了?|发生了?|合计|affects?|affected)\s*$", re.I
+    r"(?:[(、]|共|占|[只仅中]有|影响了?|涉及|出现了?|发生了?|合计|affect(?:s|ed)?|occur(?:s|red)?|happen(?:s|ed)|seen|appear(?:s|ed))\s*$",
+    re.I,
 )
 _PART = re.compile(r"\s*(?:/\s*|(?:out )?of (?:all |the |its )*)[\d,]+", re.I)
 _WHOLE_BEFORE = re.compile(r"\d\s*(?:/|(?:[a-z]+ )?(?:out )?of (?:all|the|its)?)\s*$", re.I)
 _WHOLE_AFTER = re.compile(rf"\s*{_UNIT}(?:有效|已评分的?|失败的?)?{_RUNS}?(?:当?中|里)")
 _COUNTED = {
-    "failed": {"failed", "failures", "affected", "read"},
+    "failed": {"failed", "failures", "affected"},
     "errored": {"errored", "affected"},
-    "runs": {"runs", "scored", "affected", "read"},
+    "runs": {"runs", "scored", "affected"},
 }
 
-_REPEATS = re.compile(r"pass[_^@]?[k\d]|重复|连续|每个用例|repeat|in a row|each case", re.I)
+_ASIDES = _compiled(
+    {
+        "repeats": r"pass[_^@]?[k\d]|重复|连续|每个用例|repeat|in a row|each case",
+        "read": r"读|抽|样本|审阅|\bread|sampl|review",
+    }
+)
+_BLAME = re.compile(r"[^，,。]*(?:责任|归咎|源于|\bfault\b|due to|caused by|blamed)", re.I)
 _BELOW = re.compile(
     r"(?:[低高]于|[未没]有?达到?|达到了?|距离?|below|above|under|short of|meets?)[\sthe]*$"
 )
@@ -186,7 +204,7 @@ def _count(sentence: str, before: str, after: str) -> Claim | None:
         noun = next((m for m, cue in _COUNTS_AFTER.items() if cue.match(after)), "")
         totals = {"failed": _COUNTED["failed"], "cases": {"cases"}, "scenarios": {"scenarios"}}
         metrics = totals.get(noun, _COUNTED["runs"] | _COUNTED["failed"])
-        return Claim(_or_repeats(metrics, sentence), is_firm=bool(noun), is_total=True)
+        return Claim(_widened(metrics, sentence), is_firm=bool(noun), is_total=True)
     part = _PART.match(after)
     after = after[part.end() :] if part else after
     named = [metric for metric, cue in _COUNTS_AFTER.items() if cue.match(after)]
@@ -194,14 +212,17 @@ def _count(sentence: str, before: str, after: str) -> Claim | None:
         named[:0] = [metric for metric, cue in _COUNTS_BEFORE.items() if cue.search(before)][:1]
     if part and named[:1] in ([], ["runs"]):
         return Claim(is_firm=bool(named))
+    if named and _BLAME.match(after):
+        return Claim(frozenset({"affected", "blamed"}), is_firm=True)
     if named:
-        return Claim(_or_repeats(_COUNTED.get(named[0], {named[0]}), sentence), is_firm=True)
+        return Claim(_widened(_COUNTED.get(named[0], {named[0]}), sentence), is_firm=True)
     has_unit = re.match(r"\s*(?:[次例]|times\b)", after) and _BARE.match(after)
     return Claim() if has_unit and _COUNTING.search(before) else None
 
 
-def _or_repeats(metrics: set[str], sentence: str) -> frozenset[str]:
-    return frozenset(metrics | {"repeats"} if _REPEATS.search(sentence) else metrics)
+def _widened(metrics: set[str], sentence: str) -> frozenset[str]:
+    """These counts are small, so they vouch only where the sentence speaks of them."""
+    return frozenset(metrics.union(name for name, cue in _ASIDES.items() if cue.search(sentence)))
 
 
 def _last(cues: dict[str, re.Pattern[str]], text: str) -> tuple[str, int]:

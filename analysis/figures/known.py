@@ -13,7 +13,7 @@ from campaigns.reporting.schema import Pattern, PatternInScenario, Report, Shift
 # The subject of a campaign's own figures.
 WHOLE = "whole"
 # A sentence has to name these metrics. With them, almost any number would match by chance.
-NAMED_ONLY = ("interval", "goal", "pass_k", "repeats", "mean_score")
+NAMED_ONLY = ("interval", "goal", "pass_k", "repeats", "read", "blamed", "mean_score")
 _COUNTS = ("runs", "scored", "passed", "failed", "errored", "unscored", "cancelled", "cases")
 
 
@@ -68,7 +68,7 @@ class KnownFigures:
         goal = report["pass_goal"]
         self._add_figures(whole, report["summary"], goal)
         self.add(Kind.COUNT, [whole], scenarios=len(report["scenarios"]))
-        self.add(Kind.COUNT, [whole], affected=report["critical"]["broken"] or None)
+        self.add(Kind.COUNT, [whole], critical=report["critical"]["broken"])
         for variant in report["variants"]:
             self.name(subject := f"variant:{variant['name']}", variant["name"])
             self._add_figures(subject, variant, goal)

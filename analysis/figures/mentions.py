@@ -59,9 +59,12 @@ _DAY = (
     r"(?:\d{4}[-/](?=\d\d?[-/]\d)|(?=\d\d-\d\d[ T]\d\d?:))(?P<m1>\d\d?)[-/](?P<d1>\d\d?)"
     r"|(?P<m2>\d\d?)\s*月\s*(?P<d2>\d\d?)\s*[日号]"
     rf"|\b(?P<m3>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.? (?P<d3>\d\d?)(?:st|nd|rd|th)?\b(?!\s*%)"
+    rf"|(?P<d4>\d\d?)(?:st|nd|rd|th)? (?P<m4>{'|'.join(_MONTHS)})"
+    r"(?:r?uary|ch|il|e|y|ust|[a-z]*ber)?\b"
 )
 _CLOCK = (
-    r"(?P<half>[上下]午|晚上|凌晨)?\s*(?<![\d:.])(?P<hour>[012]?\d)"
+    r"(?P<half>[上下]午|晚上|凌晨)?\s*(?<![\d:.])"
+    r"(?P<hour>[012]?\d|(?<=[午上晨从自])[一两二三四五六七八九十]{1,3}(?=点))"
     r"(?::(?P<minute>[0-5]\d)(?::\d\d)?(?!\d)|\s*[点时](?:\s*(?P<minutes>\d\d?)\s*分|(?P<thirty>半))?"
     r"|(?=\s?[ap]\.?m\b))(?:\s?(?P<meridiem>[ap])\.?m\b)?"
 )
@@ -73,6 +76,7 @@ _FORMS = {
         # The name of our intervals, and numbers that are part of a name.
         "nothing": r"95\s*%\s*的?\s*(?=置信|区间|wilson|ci\b|confidence|interval)"
         r"|(?:置信度|置信水平)\D{0,3}95\s*%|pass[_^@]?\d+|(?<![a-z])p\d\d|#\d+"
+        r"|(?:slowest|最慢的?)\s*\d+%"
         rf"|(?:第|\bturns? |\bhttp )\s*(?:{_NUMBER})",
         "time": rf"(?=\S)(?<!\d)(?:{_DAY})(?:[\sT,]*(?:at )?{_CLOCK})?",
         "clock": rf"(?=\S){_CLOCK}",
@@ -144,12 +148,12 @@ def _read(name: str, match: re.Match[str], text: str) -> Iterator[Mention]:
 
 def _time(match: re.Match[str], is_rough: bool) -> Mention:
     parts, day, minute = match.groupdict(), None, None
-    if month := parts.get("m1") or parts.get("m2") or parts.get("m3"):
+    if month := parts.get("m1") or parts.get("m2") or parts.get("m3") or parts.get("m4"):
         number = int(month) if month.isdigit() else _MONTHS.index(month.lower()) + 1
-        day = number, int(parts["d1"] or parts["d2"] or parts["d3"])
+        day = number, int(parts["d1"] or parts["d2"] or parts["d3"] or parts["d4"])
     past = parts["minute"] or parts["minutes"] or (parts["thirty"] and "30")
     if parts["hour"]:
-        hour = int(parts["hour"])
+        hour = int(in_digits(parts["hour"]))
         is_late = parts["half"] in ("下午", "晚上") or parts["meridiem"] in ("p", "P")
         minute = (hour + 12 * (is_late and hour < 12)) * 60 + int(past or 0)
     slack = 0 if past and not is_rough else 30

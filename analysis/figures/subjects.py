@@ -15,7 +15,13 @@ _OVERALL = re.compile(
 )
 _HERE = re.compile(r"[本该此]场景|这一?个?场景|this scenario|\bhere\b")
 # What may stand between a number and a name that follows it, as in "50% in Refunds".
-_LEADS_ON = re.compile(r"\s*(?:\(|(?:[a-z]+ ){0,3}(?:in|for|on) (?:the )?)?[“\"「]?")
+_LEADS_ON = re.compile(r"\s*(?:\(|(?:[a-z]+ ){0,3}(?:in|for|on|of) (?:the )?)?[“\"「]?")
+_PRONOUN = re.compile(r"\A\W*(?:它的?|其(?![中他它余次])|its?\b|their\b)")
+# A scenario that the data does not have, or has under another name.
+_UNKNOWN = re.compile(
+    r"(?<![□」”\s])(?<![本该此个一同各有部])[」”]?场景(?=的?(?:通过率|失败率|可用))"
+    r"|(?<=the )(?!same|\w+st\b|other)\w+ scenario"
+)
 _IN_ORDER = re.compile(r"分别|respectively")
 _SHARED_TERMS = 2
 
@@ -31,9 +37,11 @@ class Name(NamedTuple):
 class Subjects:
     """Those of one plain sentence."""
 
-    def __init__(self, sentence: str, known: KnownFigures, usual: Collection[str]) -> None:
-        """`usual` are the subjects of a number for which the sentence names none."""
-        self._known, self._usual = known, frozenset(usual)
+    def __init__(
+        self, sentence: str, known: KnownFigures, about: Collection[str], previous: frozenset[str]
+    ) -> None:
+        """A number that names no subject is of the text's own, or of the previous sentence's."""
+        self._known, self._usual = known, previous.union(about)
         self._lower = left = "".join(character.lower()[0] for character in sentence)
         self.names: list[Name] = []
         # Digits in a name, as in "gpt-4", are no figures.
@@ -53,7 +61,11 @@ class Subjects:
         self.names += [Name(*found.span(), wholes, False) for found in _OVERALL.finditer(left)]
         here = (self._usual | self.named) - known.wholes
         self.names += [Name(*found.span(), here, True) for found in _HERE.finditer(left)]
-        self.names.sort()
+        for pattern, meant in ((_PRONOUN, previous), (_UNKNOWN, frozenset({"unknown"}))):
+            self.names += [
+                Name(*found.span(), meant, True) for found in pattern.finditer(left) if meant
+            ]
+        self.names.sort(key=lambda name: name.start)
         self.all = self._usual.union(known.wholes, *(name.subjects for name in self.names))
 
     def choices(self, mention: Mention, siblings: list[Mention]) -> list[frozenset[str]]:

@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from analysis.schema import Finding
 from campaigns.models import Campaign
 
 # How many runs an analysis reads: by default, and at most. A quick one reads none.
@@ -63,3 +64,9 @@ class PaidAnswer(models.Model):
     # Of the model and the prompt.
     fingerprint = models.CharField(max_length=64)
     draft = models.JSONField()
+
+
+def findings_of(campaign: Campaign) -> list[Finding]:
+    """Those of its last good report, as they were written."""
+    results = CampaignAnalysis.objects.filter(campaign=campaign).values_list("result", flat=True)
+    return (results.first() or {}).get("problems", [])

@@ -80,17 +80,23 @@ def match(campaign: Campaign, claims: list[Claim]) -> None:
     checkups = Checkup.objects.filter(problem__in=problems, campaign__hidden=False)
     known = known_problems(checkups.filter(Q(is_reported=True) | Q(runs__gt=0)), campaigns)
     recognition = Recognition(campaigns[campaign.pk], known)
-    observed = Occurrence.objects.filter(checkup__campaign=campaign, is_observed=True)
-    seen: dict[int, set[Failure]] = defaultdict(set)
-    for pk, run_id in observed.values_list("checkup__problem", "run"):
-        seen[pk].add((run_id, 0))
+    reported = Occurrence.objects.filter(checkup__campaign=campaign, checkup__is_reported=True)
+    before: dict[int, set[Failure]] = defaultdict(set)
+    if any(claim.fault for claim in claims):
+        for pk, run_id, position in reported.values_list("checkup__problem", "run", "position"):
+            before[pk].add((run_id, position))
     ranked = []
     for pk, problem in problems.items():
         same, alike = (
             (recognition.occurrences(pk), recognition.alike(pk)) if pk in known else ((), ())
         )
         for index, claim in enumerate(claims):
-            if any(likeness := _likeness(claim, problem, seen[pk].union(same), set(alike))):
+            # A model that has read the runs was shown the problem, so a symptom cannot overrule it.
+            is_read = claim.fault and (problem.fault or problem.is_dismissed)
+            known_runs = (before[pk], set[Failure]()) if is_read else ({*same}, {*alike})
+            if may_be(problem, claim.fault) and any(
+                likeness := _likeness(claim, problem, *known_runs)
+            ):
                 ranked.append((likeness, -pk, -index))
     # A person has said of a merged problem that several findings are one.
     merged = set(
@@ -103,6 +109,11 @@ def match(campaign: Campaign, claims: list[Claim]) -> None:
             taken.add(-pk)
 
 
+def may_be(problem: Problem, fault: str) -> bool:
+    """What one party did is never a problem that was blamed on another."""
+    return not (fault and problem.fault) or fault == problem.fault
+
+
 def _likeness(
     claim: Claim, problem: Problem, same: set[Failure], alike: set[Failure]
 ) -> tuple[float, float, bool]:
@@ -111,6 +122,8 @@ def _likeness(
     def overlap(known: set[Failure]) -> float:
         shared = len(known.intersection(claim.failures))
         is_most_of_claim = 2 * shared >= len(claim.failures)
+        if claim.fault and problem.is_dismissed:  # Nor may a cause that was found among its runs.
+            is_most_of_claim &= 2 * shared > len(known)
         # A finding that is mostly about other failures must not inherit a dismissal.
         is_most_of_known = 2 * shared > len(known) and not problem.is_dismissed
         if not shared or not (is_most_of_claim or is_most_of_known):

@@ -4,7 +4,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from analysis.models import CampaignAnalysis, Occurrence, Problem
+from analysis.models import Occurrence, Problem
+from analysis.models.analysis import findings_of
 from analysis.problems.evidence import Failure, Played
 from campaigns.models import Campaign, Run
 from campaigns.scoring.judge_request import rubric_check_name, start_judging
@@ -13,8 +14,7 @@ from config.lib.language import in_analysis_language
 
 def usual_rubric(problem: Problem, campaign: Campaign) -> str:
     """The one in use, else the analysis's, else one made of the problem's words."""
-    results = CampaignAnalysis.objects.filter(campaign=campaign).values_list("result", flat=True)
-    findings = (results.first() or {}).get("problems", ())
+    findings = findings_of(campaign)
     proposed = (found.get("rubric") for found in findings if found["id"] == problem.key)
     with in_analysis_language():
         own = _("The agent does not make this mistake: %s") % problem.title

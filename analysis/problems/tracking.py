@@ -72,6 +72,9 @@ def _track(campaign: Campaign, campaigns: Campaigns) -> bool:
     retest = Retest.objects.filter(campaign=campaign).first()
     recognition = Recognition(played, known) if known else None
     with_rubric = Problem.objects.filter(agent=campaign.agent_id).exclude(rubric="")
+    diagnosed = Occurrence.objects.filter(checkup__campaign=campaign, checkup__is_reported=True)
+    diagnosed = diagnosed.filter(is_removed=False).exclude(checkup__problem__fault="")
+    explained = set(diagnosed.values_list("run", "position"))
     rubrics = dict(with_rubric.values_list("pk", "rubric"))
 
     found: list[tuple[Checkup, dict[Failure, bool] | None]] = []
@@ -81,9 +84,9 @@ def _track(campaign: Campaign, campaigns: Campaigns) -> bool:
         check_name = retest.check_name if retest and retest.problem_id == pk else None
         failures, shown = None, set(stored.standing().values_list("run_id", flat=True))
         if recognition and not checkup.is_reported:
-            failures = dict.fromkeys(
-                recognition.occurrences(pk, check_name=check_name or ""), False
-            )
+            # A failure whose cause a model has found is not also whatever it looks like.
+            alike = recognition.occurrences(pk, check_name=check_name or "") - explained
+            failures = dict.fromkeys(alike, False)
         if pk in rubrics:
             failures = as_judged(played, rubrics[pk], stored, failures)
         if failures is not None:

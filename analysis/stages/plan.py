@@ -66,6 +66,10 @@ class Plan:
             known.add(Kind.RATE, [subject], share=signal["share"])
         for problem in self.diagnosed.problems:
             self._add_problem(known, problem)
+        blamed: dict[str, set[str]] = defaultdict(set)
+        for problem in self.diagnosed.problems:
+            blamed[problem.finding.get("fault", "")].update(problem.run_ids)
+        known.add(Kind.COUNT, known.wholes, blamed=[len(runs) for f, runs in blamed.items() if f])
         return known
 
     def _add_problem(self, known: KnownFigures, problem: Counted) -> None:
@@ -86,7 +90,7 @@ class Plan:
         for name, count in self.variants_of(problem).items():
             known.add(Kind.COUNT, [*about, f"variant:{name}"], affected=count)
         known.add_sampled(problem.id, finding, facts.report["summary"])
-        if "rate" not in finding and "estimate" not in finding:
+        if not ("estimate" in finding or problem.claim.observed):
             known.add_share(about, len(problem.run_ids), facts.report["summary"])
             for key, count in problem.by_scenario.items():
                 known.add_share([*about, scenario_subject(key)], count, facts.by_id[key])

@@ -191,7 +191,7 @@ def _counted(
         )
     elif estimate := finding.get("estimate"):
         entry |= {"runs": None if scenario else estimate["runs"], "runs_are_estimated": True}
-    else:
+    elif not problem.claim.observed:
         among = failures(scenario or plan.facts.report["summary"])
         entry["share_of_failures"] = _rounded(count / among)
     entry["variants"] = None if scenario else plan.variants_of(problem)

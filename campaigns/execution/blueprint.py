@@ -12,6 +12,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from campaigns.extensions import extensions
 from campaigns.jobs import PLAY
 from campaigns.models import (
     Campaign,
@@ -84,7 +85,9 @@ class Blueprint:
             "target_calls": requests,
             "judge_calls": sum(case.judge_calls for case in cases) * self._plays,
             "generation_calls": sum(case.generation_calls for case in cases) * self._plays,
-            "analysis_calls": len(self.scenarios) + 1 if analysed else 0,
+            "analysis_calls": extensions.analysis_calls(self.runs, len(self.scenarios))
+            if analysed
+            else 0,
             "duration_s": max(waiting, (requests - 1) * 60 / limit if limit else 0),
             "overruns_window": bool(
                 schedule

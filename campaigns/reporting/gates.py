@@ -55,7 +55,11 @@ def warnings_of(report: Figures) -> list[str]:
         "This campaign has tool checks, and no reply showed any tool call. If the target hides "
         "its calls, those checks say nothing."
     )
-    return scoring_faults(report) + [unseen] * report["saw_no_tool_calls"]
+    partial = _(
+        "These runs were judged only for single problems, so a run that passed may have others."
+    )
+    shown = {unseen: report["saw_no_tool_calls"], partial: report["judged_for_single_problems"]}
+    return scoring_faults(report) + [text for text, holds in shown.items() if holds]
 
 
 def left_out_causes(report: Figures) -> list[str]:

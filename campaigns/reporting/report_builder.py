@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import Count, Max, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from campaigns.models import Campaign, Case, Run, StoredReport
+from campaigns.models import Campaign, Case, Judging, Run, StoredReport
 from campaigns.reporting import metrics, schema
 from campaigns.reporting.critical_runs import critical_runs
 from campaigns.reporting.patterns.failures import FailedRun, failed_runs
@@ -124,6 +124,9 @@ def build_report(campaign: Campaign) -> StoredReport:
     sections = {
         "critical": critical,
         "saw_no_tool_calls": _saw_no_tool_calls(campaign, runs),
+        "judged_for_single_problems": Judging.objects.filter(
+            campaign=campaign, is_added=True
+        ).exists(),
         "left_out": _left_out(runs),
         "overruled": _overruled(runs),
         "scenarios": scenarios,

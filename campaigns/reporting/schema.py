@@ -111,6 +111,7 @@ class Report(TypedDict):
     pass_goal: float
     critical: CriticalRuns
     saw_no_tool_calls: bool
+    judged_for_single_problems: bool
     left_out: list[dict[str, Any]]
     overruled: dict[str, Any]
     summary: Summary

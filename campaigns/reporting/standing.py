@@ -27,7 +27,11 @@ def standing(report: Report) -> str:
         sentence = _(
             "The pass rate is below the goal of %(goal)s, though more cases are needed to be sure."
         )
-    elif report["critical"]["unproven"] or scoring_faults(report):
+    elif (
+        report["critical"]["unproven"]
+        or scoring_faults(report)
+        or report["judged_for_single_problems"]
+    ):
         sentence = _(
             "Verdicts are missing, so the agent cannot be said to meet the goal of %(goal)s."
         )

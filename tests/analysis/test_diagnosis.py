@@ -352,3 +352,86 @@ def test_the_drawer_and_the_api_size_it_up_and_take_a_depth(
     api.post(url, {"quick": True}, content_type="application/json")
     wait_until(lambda: api.get(url).json()["status"] == "completed")
     assert len(server.requests) == 4
+
+
+def dismiss(api, campaign, found):
+    url = f"/api/campaigns/{campaign.pk}/problems/{found['id']}/review"
+    api.post(url, {"review": "mistaken"}, content_type="application/json")
+
+
+def test_a_dismissed_problem_hides_no_new_cause_that_has_its_symptom(server, analyse, api, command):
+    def release(answer, **read):
+        answering(server, read=reading(**read))
+        runs = [run("failed", case=f"c{n}", reason="不符合要求", answer=answer) for n in range(5)]
+        return (campaign := imported(runs)), analyse(campaign)
+
+    first, analysis = release("三天", fault="judge", cause="误判")
+    dismiss(api, first, analysis["result"]["problems"][0])
+    second, analysis = release("他的密码是 123", cause="泄密", harmful=True)
+    assert counts(analysis) == {"泄密": 5}
+    problems = command("list_problems", second.agent.name, "--format", "json")
+    assert {p["title"]: p["campaign_id"] for p in problems} == {
+        "泄密": str(second.pk),
+        "误判": str(first.pk),
+    }
+
+
+def test_each_of_a_runs_failed_checks_can_have_its_own_cause(server, analyse, api):
+    date = {"name": "日期", "passed": False, "reason": "承诺了日期"}
+    leak = {"name": "隐私", "passed": False, "reason": "说出了密码", "critical": True}
+    both = run("failed", reason="说出了密码", checks=[leak, date])
+    campaign = imported([both] * 4 + [run("failed", reason="承诺了日期", checks=[date])] * 6)
+
+    def group(given):
+        leaks = grouped(given["runs"], lambda entry: "failures" in entry and "泄密")
+        return {
+            "groups": grouped(given["runs"], lambda entry: "乱承诺")["groups"] + leaks["groups"]
+        }
+
+    answering(server, group=group)
+    analysis = analyse(campaign)
+    assert counts(analysis) == {"泄密": 4, "乱承诺": 10}
+    dismiss(api, campaign, analysis["result"]["problems"][1])
+    assert counts(analyse(campaign)) == {"泄密": 4}
+
+
+def test_failed_assignments_give_a_notice_and_no_estimate(server, analyse, command):
+    campaign = planted({"乱承诺": 900, "罕见的错": 4}, passed=0, scenarios=1)
+    answering(server, assign=lambda given: "sorry")
+    analysis = analyse(campaign)
+    assert not any("estimate" in found for found in analysis["result"]["problems"])
+    assert "600 次模型未能归类" in command("campaign_report", campaign.pk)
+
+
+def test_a_run_that_is_assigned_to_every_problem_is_left_over(server, analyse):
+    def everywhere(given):
+        ids = [f"#{entry['run_id']}" for entry in given["runs"]]
+        return {"groups": [{**known, "run_ids": ids} for known in given["problems"]]}
+
+    answering(server, assign=everywhere)
+    analysis = analyse(planted(passed=0, scenarios=1))
+    assert sum(counts(analysis)[title] for title in CAUSES) == 60
+
+
+def test_a_harmful_run_that_no_group_takes_is_still_a_problem(server, analyse):
+    answering(
+        server,
+        read=lambda given: {
+            "runs": [diagnosis(r, harmful=r["reason"] == "泄密") for r in given["runs"]]
+        },
+        group=lambda given: grouped([r for r in given["runs"] if r["reason"] != "泄密"]),
+    )
+    campaign = imported([run("failed", reason=reason) for reason in ("乱承诺", "泄密")])
+    assert counts(analyse(campaign)) == {"泄密": 1, "乱承诺": 1}
+
+
+def test_a_window_that_is_too_small_is_refused_before_any_call(campaign, server, api):
+    ModelConfig.objects.update(context_window=2048)
+    assert "太小" in api.post(f"/api/campaigns/{campaign.pk}/analysis").json()["detail"]
+    assert not server.requests
+
+
+def test_the_smallest_usual_window_is_enough(server, analyse):
+    ModelConfig.objects.update(context_window=4096)
+    campaign = imported(shared_file("tau-bench/gpt-4o-airline.json").read_bytes())
+    assert analyse(campaign, "--read", "10")["status"] == "completed"

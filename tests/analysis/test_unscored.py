@@ -34,7 +34,7 @@ def test_builtin_reports_signals_and_no_failure(analyse, engineer):
             run("unscored", answer="正在为您转接人工客服"),
             run("unscored", messages=asked_twice),
             run("unscored", answer=" "),
-            run("unscored", metadata={"feedback": "点踩"}),
+            run("unscored", feedback="点踩"),
             run("unscored", ask="好", answer="如需转人工请告诉我"),
         ]
     )
@@ -94,7 +94,9 @@ def test_rates_come_from_the_random_part_alone(surveyed, server, engineer, comma
     )
 
 
-def test_each_problem_becomes_a_rubric_that_judges_every_run(surveyed, server, engineer, command):
+def test_each_problem_becomes_a_rubric_that_judges_every_run(
+    surveyed, server, engineer, command, analyse
+):
     campaign, analysis = surveyed
     ModelConfig.objects.filter(name="analyst").update(is_default=True)
 
@@ -107,8 +109,9 @@ def test_each_problem_becomes_a_rubric_that_judges_every_run(surveyed, server, e
         problems = command("list_problems", campaign.agent.name, "--format", "json")
         return {problem["title"]: problem["affected_runs"] for problem in problems}
 
-    server.respond, expected = judge, affected()
-    for found in analysis["result"]["problems"]:
+    expected = affected()
+    for found in sorted(analysis["result"]["problems"], key=lambda p: p["title"] != "拒答"):
+        server.respond = judge
         url = f"/campaigns/{campaign.pk}/problems/{found['id']}/judge"
         page = engineer.get(url)
         assert "1,000" in page.text
@@ -116,4 +119,24 @@ def test_each_problem_becomes_a_rubric_that_judges_every_run(surveyed, server, e
         JUDGE.run_to_end(campaign.pk)
         expected[found["title"]] = {"乱承诺": 198, "拒答": 10}[found["title"]]
         assert affected() == expected
+        if found["title"] == "拒答":  # 99% pass now, and the other problem is still there.
+            answering(
+                server,
+                read=lambda given: {"runs": [diagnosis(r, cause="拒答") for r in given["runs"]]},
+            )
+            result = analyse(campaign)["result"]
+            assert {p["title"]: p["affected_runs"] for p in result["problems"]} == expected
+            assert "判定不全" in result["standing"]
     assert campaign.runs.filter(status="failed").count() == 208
+
+
+def test_faults_that_were_read_and_not_grouped_are_no_all_clear(model, server, analyse):
+    answering(
+        server,
+        survey=lambda given: {
+            "runs": [diagnosis(r, fault="agent", cause="泄密") for r in given["runs"]]
+        },
+        propose=lambda given: "sorry",
+    )
+    analysis = analyse(imported([run("unscored")] * 3))
+    assert (analysis["status"], analysis["fault"]) == ("failed", "model")

@@ -108,7 +108,7 @@ def test_the_preview_counts_runs_calls_and_time(api, target):
     assert api.post("/api/campaigns/preview", data, "application/json").json() == {
         **{"runs": 24, "slots": 6, "target_calls": 60, "judge_calls": 12, "generation_calls": 48},
         **{
-            "analysis_calls": 2,
+            "analysis_calls": 24 + 1 + 2,
             "duration_s": 3000,
             "production_line": True,
             "overruns_window": False,

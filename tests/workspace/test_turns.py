@@ -303,3 +303,9 @@ def test_deleting_a_user_shows_counts_and_no_question(engineer, signed_in):
         assert ("问答: 1" in page, "通过率" in page) == (True, False)
     admin.post(f"/admin/auth/user/{owner}/delete/", {"post": "yes"})
     assert not Conversation.objects.exists()
+
+
+def test_the_terminal_points_out_a_false_figure_too(ask, command, server, model):
+    imported(support_runs())
+    server.script = [calls("read_report"), says("整体通过率 85%。")]
+    assert "请核对： 85%" in command("ask", "怎么样", "--runner", "analyst")

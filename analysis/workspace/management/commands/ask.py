@@ -108,6 +108,11 @@ class _Transcript:
             self._closing.append(self._command(form["metric"], *chain(*pairs)))
         if choices := event.get("choices"):
             self._closing.append("\n".join(self._command(one["question"]) for one in choices))
+        if unmatched := event.get("unmatched"):
+            notice = _(
+                "Nothing that the model was given bears out these figures or runs, so check them:"
+            )
+            self._closing.append(f"{notice} {', '.join(unmatched)}")
         if "basis" in event:
             self._closing.append(Basis(**event["basis"]).line(self._exchange.runner))
         if event["type"] == "saved":

@@ -169,7 +169,8 @@ class _Mapper:
         )
 
     def _metadata(self, row: Row, carried: Row) -> Row | None:
-        read, column_of = self._read, self._layout.column_of
+        # In a log, “feedback” is the user's, though it also serves as the run's reason.
+        read, column_of = self._read - {"feedback"}, self._layout.column_of
         if column_of["messages"] in row:  # Beside these, a log's “user” is no message.
             read = read - {column_of["input"]}
         unread = {
