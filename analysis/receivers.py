@@ -9,9 +9,10 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from analysis.control import run_in_foreground, start_analysis, stop_analysis
-from analysis.jobs import ANALYSIS
+from analysis.jobs import ANALYSIS, TRACKING
 from analysis.models import AnalysisStatus, Trigger
 from analysis.problems import edits, listing
+from analysis.problems.tracking import end_tracking, track_in_background
 from analysis.report import analysis_of
 from analysis.report_page import markdown_section
 from analysis.stages.attempt import generate, give_up
@@ -28,6 +29,7 @@ from modelconfigs.models import ModelConfig
 
 def connect() -> None:
     ANALYSIS.connect(work=generate, give_up=give_up)
+    TRACKING.connect(work=track_in_background, give_up=end_tracking)
     campaign_finished.connect(analyse_if_wanted)
     campaign_deleted.connect(let_go)
     campaign_moved.connect(move_problems)

@@ -54,6 +54,7 @@ class Current:
     def __init__(self, analysis: CampaignAnalysis, found: list[tuple[Standing, Checkup]]) -> None:
         assert analysis.result is not None
         stored: Result = analysis.result
+        self.analysis, self.found = analysis, found
         named = {key: pair for pair in found for key in pair[1].finding_ids}
         removed = Occurrence.objects.filter(checkup__campaign=analysis.pk, is_removed=True)
         taken_out = {(pk, str(run_id)) for pk, run_id in removed.values_list("checkup", "run")}
@@ -119,7 +120,10 @@ def as_json(campaign: Campaign) -> Analysis:
             "updated_at": None,
         }
     current, failure = Current.of(analysis), failure_of(analysis)
-    noted = {s.problem.key: s.follow_up() for s, _checkup in standings_in(campaign)}
+    noted = {
+        s.problem.key: s.follow_up()
+        for s, _checkup in (current.found if current else standings_in(campaign))
+    }
     return {
         "status": analysis.status,
         "result": current.result if current else None,

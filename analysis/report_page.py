@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from analysis.builtin.prose import counted, paragraph
-from analysis.models import NOT_THE_AGENTS, AnalysisStatus, CampaignAnalysis, Checkup, Fault
+from analysis.models import NOT_THE_AGENTS, AnalysisStatus, CampaignAnalysis, Fault
 from analysis.problems.blame import ADVICE
-from analysis.problems.listing import Standing, standings_in, text_of
+from analysis.problems.listing import standings_in, text_of
 from analysis.report import Current, analysis_of, failure_of, model_label
 from analysis.schema import SEVERITY_LABELS, Finding, Quote, Reading, Result, Size
 from campaigns.models import Campaign, Run
@@ -37,11 +37,23 @@ def size_text(size: Size) -> str:
     return paragraph([calls, to_read, read * bool(size["runs_read_before"])]) % shown
 
 
-def report_context(analysis: CampaignAnalysis | None) -> dict[str, Any] | None:
+def page_context(campaign: Campaign, analysis: CampaignAnalysis | None) -> dict[str, Any]:
+    """`others` are the problems that the report does not list, each with its outcome."""
+    current = Current.of(analysis)
+    return {
+        "report": _report(current) if current else None,
+        "others": [
+            (standing, checkup, text_of(checkup))
+            for standing, checkup in (current.found if current else standings_in(campaign))
+            if (checkup.shows_problem if standing.problem.is_dismissed else not checkup.finding_ids)
+        ],
+    }
+
+
+def _report(current: Current) -> dict[str, Any]:
     """The last good report, with names in place of ids."""
-    if not (analysis and analysis.result_model and (current := Current.of(analysis))):
-        return None
-    result, notes = current.result, current.notes
+    analysis, result, notes = current.analysis, current.result, current.notes
+    assert analysis.result_model is not None
     names = {str(pk): name for pk, name in analysis.campaign.scenarios.values_list("pk", "name")}
     cited = {run_id for problem in result["problems"] for run_id in problem["evidence_run_ids"]}
     runs = Run.objects.only("case_name", "source_id", "failure_turn").in_bulk(cited)
@@ -81,23 +93,10 @@ def report_context(analysis: CampaignAnalysis | None) -> dict[str, Any] | None:
     }
 
 
-def other_problems(campaign: Campaign) -> list[tuple[Standing, Checkup, str]]:
-    """Those that the analysis does not list, each with what this campaign says of it."""
-    return [
-        (standing, checkup, text_of(checkup))
-        for standing, checkup in standings_in(campaign)
-        if (checkup.shows_problem if standing.problem.is_dismissed else not checkup.finding_ids)
-    ]
-
-
 def markdown_section(campaign: Campaign) -> str:
     analysis = analysis_of(campaign)
     with in_analysis_language():
-        context = {
-            "report": report_context(analysis),
-            "failure": failure_of(analysis),
-            "others": other_problems(campaign),
-        }
+        context = page_context(campaign, analysis) | {"failure": failure_of(analysis)}
         return tidy_markdown(render_to_string("analysis/report.md", context))
 
 

@@ -1,10 +1,11 @@
 """Throughput and recorded latency of `run_campaign`, beside promptfoo and a bare client.
 
-PROMPTFOO=$(which promptfoo) python -m benchmarks.running
+PROMPTFOO=$(which promptfoo) python -m benchmarks.running [function]
 """
 
 import json
 import os
+import re
 import socket
 import statistics
 import sys
@@ -15,6 +16,13 @@ from benchmarks.peers import CONCURRENCY, campaign_file, start_target
 
 PROMPTFOO = os.environ.get("PROMPTFOO")
 TRIES = 3
+AGENT = """
+def chat(messages, context):
+    return "三个工作日内到账"
+
+def call_api(prompt, options, context):
+    return {"output": "三个工作日内到账"}
+"""
 
 
 def keep_off_the_network() -> None:
@@ -22,11 +30,12 @@ def keep_off_the_network() -> None:
     if [name for _index, name in socket.if_nameindex()] != ["lo"]:
         script = 'ip link set lo up && exec "$@"'
         command = ["unshare", "-rn", "sh", "-c", script, "sh", sys.executable, "-m", __spec__.name]
-        os.execvp("unshare", command)
+        os.execvp("unshare", [*command, *sys.argv[1:]])
 
 
-def promptfoo(folder: Path, url: str, delay: int, cases: int) -> tuple[Measured, dict[str, float]]:
-    provider = {"id": f"openai:chat:{delay}", "config": {"apiBaseUrl": url, "apiKey": "none"}}
+def promptfoo(
+    folder: Path, provider: dict[str, object], delay: int, cases: int
+) -> tuple[Measured, dict[str, float]]:
     check = {"type": "contains", "value": "三个工作日"}
     tests = [{"vars": {"q": f"问 {number}"}, "assert": [check]} for number in range(cases)]
     config = folder / "promptfoo.json"
@@ -45,12 +54,34 @@ def promptfoo(folder: Path, url: str, delay: int, cases: int) -> tuple[Measured,
     return run, {"p50": cuts[49], "p95": cuts[94]}
 
 
+def of_a_function(folder: Path, url: str, cases: int = 2000) -> None:
+    (folder / "agent.py").write_text(AGENT, "utf-8")
+    by_http = campaign_file(url, cases=cases)
+    by_function = re.sub("target: .*", "target: {kind: python, function: 'agent.py:chat'}", by_http)
+    times = {}
+    for name, text in (("function", by_function), ("HTTP", by_http)):
+        (folder / "c.yaml").write_text(text, "utf-8")
+        runs = [yanpan("run_campaign", folder / "c.yaml", "--format", "json") for _ in range(TRIES)]
+        assert runs[0].json()["summary"]["passed"] == cases
+        times[name] = statistics.median(run.seconds for run in runs)
+    if PROMPTFOO:
+        provider = {
+            "id": f"file://{folder}/agent.py",
+            "config": {"pythonExecutable": sys.executable},
+        }
+        times["promptfoo"] = promptfoo(folder, provider, 0, cases)[0].seconds
+    print(f"{cases} cases, an instant Python function")
+    for name, seconds in times.items():
+        print(f"  {name:<10}{seconds:6.2f} s ({seconds / times['function']:4.1f}x the function)")
+
+
 def main() -> None:
     if PROMPTFOO:
         keep_off_the_network()
     url = start_target()
     with scratch_home() as folder:
-        for delay, cases in ((200, 2000), (0, 2000), (0, 20_000)):
+        of_a_function(folder, url)
+        for delay, cases in () if sys.argv[1:] else ((200, 2000), (0, 2000), (0, 20_000)):
             (folder / "c.yaml").write_text(campaign_file(url, delay=delay, cases=cases), "utf-8")
             command = ("run_campaign", folder / "c.yaml", "--format", "json")
             ours = sorted(yanpan(*command) for _ in range(TRIES))[TRIES // 2]
@@ -61,7 +92,9 @@ def main() -> None:
                 "bare": (bare, bare.json()),
             }
             if PROMPTFOO:
-                rows["promptfoo"] = promptfoo(folder, url, delay, cases)
+                config = {"apiBaseUrl": url, "apiKey": "none"}
+                provider = {"id": f"openai:chat:{delay}", "config": config}
+                rows["promptfoo"] = promptfoo(folder, provider, delay, cases)
             print(f"{cases} cases, {delay} ms target")
             for name, (run, latency) in rows.items():
                 recorded = (

@@ -28,7 +28,7 @@ from campaigns.models import Campaign, Playback, StoredReport
 Campaign.objects.update(status="running")
 times = dict.fromkeys(["clock_start", "real_start", "attended_at"], now())
 counts = dict.fromkeys(["planned_runs", "stored_runs"], 2_000_000)
-Playback.objects.create(campaign_id=1, target={}, pace={}, **times, **counts)
+Playback.objects.create(campaign_id=1, pace={}, **times, **counts)
 StoredReport.objects.update(stale_at=now())
 """
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from campaigns.execution.removal import clear_campaign
 from campaigns.ingest.uploads import give_up_import, import_upload
-from campaigns.jobs import IMPORT, JUDGE, PLAY, REMOVAL, REPORT
+from campaigns.jobs import IMPORT, JUDGE, PLAY, PLAY_AT_TERMINAL, REMOVAL, REPORT
 from campaigns.models import Campaign, CampaignStatus, Judging
 from campaigns.models.campaign import UNDER_WAY
 from campaigns.reporting.report_cache import build_if_stale, end_build
@@ -17,6 +17,7 @@ from config.lib.language import in_analysis_language
 def connect() -> None:
     PLAY.connect(work=play, give_up=give_up_playing)
     JUDGE.connect(work=judge, give_up=give_up_judging)
+    PLAY_AT_TERMINAL.connect(work=play, give_up=give_up_playing)
     IMPORT.connect(work=import_upload, give_up=give_up_import)
     REPORT.connect(work=build_if_stale, give_up=end_build)
     # There is no failure to record: however often it was cut short, the rows still have to go.

@@ -12,6 +12,7 @@ from campaigns.views import (
     runs,
     scenarios,
     targets,
+    variants,
 )
 
 of_a_scenario = [
@@ -54,6 +55,7 @@ urlpatterns = [
     path("scenarios/export", scenarios.export, name="export-scenarios"),
     path("scenarios/<int:scenario_id>", scenarios.detail, name="scenario"),
     path("scenarios/<int:scenario_id>/", include(of_a_scenario)),
+    path("campaigns/<int:campaign_id>/variants", variants.grid, name="variants"),
     path("compare", comparisons.comparison, name="compare"),
     path("reports", runs.detail, name="run"),
     path("runs/<int:run_id>/overrule", runs.overrule, name="overrule"),

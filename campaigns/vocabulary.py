@@ -32,15 +32,23 @@ class FailureKind(models.TextChoices):
     MISSING_CALL = "missing_call", _("Missing call")
     UNEXPECTED_CALL = "unexpected_call", _("Unexpected call")
     WRONG_ARGUMENT = "wrong_argument", _("Wrong argument")
+    WRONG_ORDER = "wrong_order", _("Wrong order of calls")
     REJECTED_CALL = "rejected_call", _("Rejected call")
     HANDOFF = "handoff", _("Early handoff")
     STEP_LIMIT = "step_limit", _("Step limit")
     MISSING_ANSWER = "missing_answer", _("Missing information")
     WRONG_ANSWER = "wrong_answer", _("Wrong answer")
+    NOT_RETRIEVED = "not_retrieved", _("The passage that was needed was not retrieved")
+    NOT_USED = "not_used", _("The answer was retrieved, and not used")
+    UNSUPPORTED = "unsupported", _("The reply is not supported by any passage")
     BAD_FORMAT = "bad_format", _("Wrong format")
     SLOW = "slow", _("Too slow")
     ERROR = "error", _("No answer")
     UNEXPLAINED = "unexplained", _("No reason given")
+
+
+# Failures of these kinds are named by their kind, whichever check saw them.
+RETRIEVAL_KINDS = (FailureKind.NOT_RETRIEVED, FailureKind.NOT_USED, FailureKind.UNSUPPORTED)
 
 
 class Critical(models.TextChoices):

@@ -30,6 +30,10 @@ ADVICE = {
         "Say in the tool's description how this argument is chosen, with an example, and have the "
         "agent check it against the user's request and the looked-up data before calling."
     ),
+    FailureKind.WRONG_ORDER: gettext_lazy(
+        "Have the later tool refuse a call until the earlier step is done, and name that step in "
+        "its error. State the order in the prompt too."
+    ),
     FailureKind.REJECTED_CALL: gettext_lazy(
         "Have the tool's error say how to correct the call, and have the agent work the arguments "
         "out again, with a tool for any arithmetic, before it retries."
@@ -49,6 +53,18 @@ ADVICE = {
     FailureKind.WRONG_ANSWER: gettext_lazy(
         "Read the cited conversations, write the rule that they break into the prompt or knowledge "
         "base with a right example, and run these cases again."
+    ),
+    FailureKind.NOT_RETRIEVED: gettext_lazy(
+        "This is retrieval's fault, and no prompt will mend it. Check that the knowledge base has "
+        "the passage, then its chunking, the rewriting of the query, top-k and the score threshold."
+    ),
+    FailureKind.NOT_USED: gettext_lazy(
+        "Retrieval did its part. Check that the passage reaches the prompt uncut, send fewer and "
+        "better-ranked passages, and tell the model to answer from them."
+    ),
+    FailureKind.UNSUPPORTED: gettext_lazy(
+        "The model went beyond its passages. Have it cite a passage for each fact, and say that it "
+        "does not know when none has the answer."
     ),
     FailureKind.BAD_FORMAT: gettext_lazy(
         "Use the model's structured output, or validate the reply and ask again before sending it."

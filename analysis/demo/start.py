@@ -12,7 +12,7 @@ from django.utils import timezone
 from analysis.demo.agent import serve_forever
 from campaigns.execution.blueprint import plan_campaign
 from campaigns.library.additions import add_scenarios, free_name
-from campaigns.models import Campaign, LibraryScenario, Playback, Target
+from campaigns.models import Campaign, CampaignTarget, LibraryScenario, Target
 from campaigns.specs.yaml_file import read_yaml
 
 CAMPAIGN_FILE = Path(__file__).with_name("campaign.yaml")
@@ -44,8 +44,9 @@ def _add_campaign(url: str) -> Campaign:
         data["target"]["base_url"] = url
         blueprint = plan_campaign({**data, "start_at": yesterday})
     name = free_name(TARGET_NAME, set(Target.objects.values_list("name", flat=True)))
-    spec = {"kind": blueprint.target.kind, **blueprint.target.as_data()}
-    blueprint.library_target = Target.objects.create(name=name, spec=spec)
+    [target] = blueprint.targets
+    spec = {"kind": target.spec.kind, **target.spec.as_data()}
+    target.library_target = Target.objects.create(name=name, spec=spec)
     # A library that someone has begun is theirs.
     if not LibraryScenario.objects.exists():
         add_scenarios(scenario for scenario, _models in blueprint.scenarios)
@@ -54,9 +55,7 @@ def _add_campaign(url: str) -> Campaign:
 
 def _move_agent(old_url: str, url: str) -> None:
     """The agent has a new port at each start."""
-    for target in Target.objects.filter(spec__base_url=old_url):
-        target.spec["base_url"] = url
-        target.save()
-    for playback in Playback.objects.filter(target__base_url=old_url):
-        playback.target["base_url"] = url
-        playback.save(update_fields=["target"])
+    for model in (Target, CampaignTarget):
+        for target in model.objects.filter(spec__base_url=old_url):
+            target.spec["base_url"] = url
+            target.save()

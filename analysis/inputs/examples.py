@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from analysis.schema import Quote
-from campaigns.models import Campaign, Playback, Run
+from campaigns.models import Campaign, CampaignTarget, Run
 from campaigns.models.run import goals_of
 from campaigns.runs.conversation import steps_of
 from campaigns.text.quotes import comparable
@@ -55,7 +55,7 @@ class Example:
 
     @property
     def tools(self) -> Any:
-        offered = self.target.get("extra_body", {}).get("tools")
+        offered = self.target.get("tools") or self.target.get("extra_body", {}).get("tools")
         return offered or field_of(self.run.metadata, "tools")
 
     def passages(self) -> list[tuple[int | None, str]]:
@@ -63,7 +63,8 @@ class Example:
         found: list[tuple[int | None, str]] = []
         for turn in self.run.turns.all():
             steps = chain.from_iterable((step.arguments, step.text) for step in steps_of(turn))
-            found += [(turn.number, text) for text in (turn.reply, turn.user, *steps) if text]
+            texts = (turn.reply, turn.user, *steps, *(p["text"] for p in turn.contexts or ()))
+            found += [(turn.number, text) for text in texts if text]
         return [*found, (self.run.failure_turn, self.run.reason)]
 
     def said(self) -> list[str]:
@@ -88,11 +89,15 @@ class Example:
 
 def load_examples(campaign: Campaign, run_ids: Sequence[str]) -> dict[str, Example]:
     """In the order of the ids."""
-    targets = Playback.objects.filter(campaign=campaign).values_list("target", flat=True)
-    target, examples = targets.first() or {}, dict[str, Example]()
+    targets = dict(
+        CampaignTarget.objects.filter(playback=campaign.pk).values_list("variant", "spec")
+    )
+    examples: dict[str, Example] = {}
     for start in range(0, len(run_ids), 500):
         chosen = Run.objects.filter(pk__in=run_ids[start : start + 500])
         runs = list(chosen.prefetch_related("turns"))
         goals = goals_of(runs)
-        examples |= {str(run.pk): Example(run, goals[run.pk], target) for run in runs}
+        examples |= {
+            str(run.pk): Example(run, goals[run.pk], targets.get(run.variant, {})) for run in runs
+        }
     return {key: examples[key] for key in run_ids if key in examples}

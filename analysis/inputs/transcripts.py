@@ -121,6 +121,7 @@ def _turn(turn: Turn) -> Json:
             "user": turn.user,
             "thinking": turn.thinking,
             "steps": [_step(step) for step in steps_of(turn)],
+            "retrieved_passages": turn.contexts,
         }
     ) | ({} if turn.reply is None else {"agent": turn.reply})
 

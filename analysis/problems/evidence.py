@@ -64,7 +64,9 @@ class Played(Cases):
         """Each check of a defined case: its name in runs, and what it demands."""
         from campaigns.scoring.checks import describe  # It loads the checks' libraries.
 
-        checks = [check for _turn, check in CaseSpec.parse(self._specs[key]).placed_checks()]
+        checks = [
+            check for _turn, check in CaseSpec.parse(self._specs[key]).with_vars().placed_checks()
+        ]
         with in_analysis_language():
             return [(describe(c), c.model_dump_json(exclude={"name", "critical"})) for c in checks]
 

@@ -123,9 +123,9 @@ class Standing:
         return {"campaign_id": str(campaign.pk), "outcome": outcome, "text": text, **counts}
 
 
-def standings(agent_id: int, only: Q | None = None) -> list[Standing]:
-    """The most urgent first."""
-    bring_up_to_date(agent_id)
+def standings(agent_id: int, only: Q | None = None, *, needed: int | None = None) -> list[Standing]:
+    """The most urgent first. `needed` is the campaign in hand, if the reader has one."""
+    bring_up_to_date(agent_id, needed=needed)
     checkups = Checkup.objects.filter(campaign__hidden=False).select_related("campaign")
     retests = Retest.objects.filter(campaign__hidden=False).select_related("campaign")
     problems = Problem.objects.filter(
@@ -144,7 +144,10 @@ def standings(agent_id: int, only: Q | None = None) -> list[Standing]:
 def standings_in(campaign: Campaign) -> list[tuple[Standing, Checkup]]:
     """The problems about which this campaign says something."""
     here = Q(pk__in=Checkup.objects.filter(campaign=campaign).values("problem"))
-    found = ((s, s.in_campaign(campaign.pk)) for s in standings(campaign.agent_id, here))
+    found = (
+        (s, s.in_campaign(campaign.pk))
+        for s in standings(campaign.agent_id, here, needed=campaign.pk)
+    )
     return [(standing, checkup) for standing, checkup in found if checkup and is_telling(checkup)]
 
 
@@ -175,7 +178,7 @@ def problem_runs(campaign: Campaign, key: str) -> ProblemRuns:
         problem = problem_with(campaign.agent_id, key, campaign)
     except Refusal:
         return ProblemRuns(key, campaign.runs.none())
-    bring_up_to_date(campaign.agent_id)
+    bring_up_to_date(campaign.agent_id, needed=campaign.pk)
     shown = Occurrence.objects.filter(checkup__problem=problem, checkup__campaign=campaign)
     return ProblemRuns(problem.title, campaign.runs.filter(pk__in=shown.standing().values("run")))
 
@@ -183,7 +186,7 @@ def problem_runs(campaign: Campaign, key: str) -> ProblemRuns:
 def dismissed_checkups(campaign: Campaign) -> QuerySet[Checkup]:
     if not Problem.objects.filter(agent=campaign.agent_id, review=Review.MISTAKEN).exists():
         return Checkup.objects.none()
-    bring_up_to_date(campaign.agent_id)
+    bring_up_to_date(campaign.agent_id, needed=campaign.pk)
     found = Checkup.objects.filter(campaign=campaign, problem__review=Review.MISTAKEN)
     return found.filter(Q(runs__gt=0) | Q(is_reported=True)).select_related("problem")
 

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 
 from django.db import transaction
-from django.db.models import F, Min
+from django.db.models import Exists, Max, OuterRef
 
+from analysis.jobs import TRACKING
 from analysis.models import Checkup, Occurrence, Problem, Retest, Review, Tracking
 from analysis.problems.evidence import Campaigns, Evidence, Failure
 from analysis.problems.outcomes import Outcome
@@ -16,23 +17,46 @@ from campaigns.models import Campaign
 from campaigns.models.campaign import TERMINAL
 from config.db.dialects import insert_rows
 from config.db.outages import is_outage
+from config.jobs.lease import Lease
+
+# Whoever reads one campaign waits for later ones of up to so many runs in all.
+RUNS_WAITED_FOR = 20_000
 
 
-def bring_up_to_date(agent_id: int) -> None:
+def bring_up_to_date(agent_id: int, *, needed: int | None = None) -> None:
+    """With `needed`, the id of a campaign, large ones after it are left to a job."""
+    # One query, since every reader comes here and there is seldom anything to do.
+    reported = Checkup.objects.filter(
+        problem__agent=agent_id, is_reported=True, campaign__lte=OuterRef("pk")
+    )
+    current = Tracking.objects.filter(campaign=OuterRef("pk"), revision=OuterRef("revision"))
     finished = Campaign.objects.filter(agent=agent_id, status__in=TERMINAL).order_by("pk")
-    reported = Checkup.objects.filter(problem__agent=agent_id, is_reported=True)
-    if (first := reported.aggregate(first=Min("campaign"))["first"]) is None:
-        return
-    current = Tracking.objects.filter(revision=F("campaign__revision"), campaign__agent=agent_id)
-    stale = finished.filter(pk__gte=first).exclude(pk__in=current.values("campaign"))
-    campaigns = Campaigns()
+    stale = finished.filter(Exists(reported), ~Exists(current))
+    campaigns, room = Campaigns(), RUNS_WAITED_FOR
     try:
         while campaign := stale.first():
+            if needed and campaign.pk > needed:
+                room -= campaign.runs.aggregate(last=Max("number"))["last"] or 0
+                if room < 0:
+                    if not TRACKING.row(agent_id).exists():
+                        TRACKING.submit(agent_id)
+                    return
             if not _track(campaign, campaigns):
                 campaigns.clear()
     except Exception as error:
         if not is_outage(error):  # A full disk must not close the pages that could clear it.
             raise
+
+
+def track_in_background(lease: Lease) -> None:
+    bring_up_to_date(lease.subject_id)
+    end_tracking(lease)
+
+
+def end_tracking(lease: Lease) -> None:
+    """There is no failure to record: the next reader who needs it does the work."""
+    with lease.finish():
+        pass
 
 
 def forget_from(agent_id: int, campaign_id: int = 0) -> None:

@@ -57,7 +57,7 @@ def problems_of_agent(agent: Agent) -> dict[str, Any]:
 def problems_of_run(context: template.Context, run: Run) -> dict[str, Any]:
     found: dict[int, Occurrence] = {}
     if run.status in FAILURES or Occurrence.objects.filter(run=run, is_observed=True).exists():
-        bring_up_to_date(run.campaign.agent_id)
+        bring_up_to_date(run.campaign.agent_id, needed=run.campaign_id)
         rows = Occurrence.objects.filter(run=run).select_related("checkup__problem")
         found = {occurrence.checkup_id: occurrence for occurrence in rows.order_by("position")}
     passed_on = {key: context[key] for key in ("is_engineer", "csrf_token")}

@@ -8,7 +8,7 @@ from analysis.control import NoModel, resolve_model
 from analysis.models import AnalysisStatus, CampaignAnalysis
 from analysis.models.analysis import MOST_READ, QUICK, USUAL_READ
 from analysis.report import analysis_of, failure_of, model_label, progress_of
-from analysis.report_page import other_problems, report_context
+from analysis.report_page import page_context
 from campaigns.forms.campaign import AnalysisModelField
 from campaigns.models import Campaign
 from config.lib.errors import Refusal
@@ -50,8 +50,7 @@ def panel_context(campaign: Campaign, *, refusal: Refusal | None = None) -> dict
         "builtin": ModelConfig.objects.analysts().filter(provider=BUILTIN).first,
         "model_choices": _model_choices(campaign),
         # A function: a poll that shows only the status never builds it.
-        "get_others": lambda: other_problems(campaign),
-        "get_report": lambda: report_context(analysis),
+        "get_page": lambda: page_context(campaign, analysis),
     }
 
 

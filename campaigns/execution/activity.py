@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from campaigns.jobs import PLAY
+from campaigns.jobs import PLAY, PLAY_AT_TERMINAL
 from campaigns.models import Campaign, CampaignStatus, Judging, Playback
 from campaigns.models.campaign import UNDER_WAY
 from config.templatetags.formats import duration
@@ -41,7 +41,8 @@ class Activity:
     @cached_property
     def outage(self) -> str:
         """Why runs cannot be stored just now."""
-        job = PLAY.row(self.campaign.pk).first() if self.is_busy else None
+        rows = PLAY.row(self.campaign.pk) | PLAY_AT_TERMINAL.row(self.campaign.pk)
+        job = rows.first() if self.is_busy else None
         return job.outage_text if job else ""
 
     @property

@@ -1,19 +1,18 @@
 """From a definition to a campaign. Everything that can be refused is refused here, beforehand."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
+from pathlib import Path as Folder
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from campaigns.execution.planned_targets import PlannedTarget, place_code, planned_targets
 from campaigns.extensions import extensions
-from campaigns.jobs import PLAY
+from campaigns.jobs import PLAY, PLAY_AT_TERMINAL
 from campaigns.models import (
     Campaign,
     CampaignStatus,
@@ -21,20 +20,17 @@ from campaigns.models import (
     LibraryScenario,
     Playback,
     Scenario,
-    Target,
 )
+from campaigns.models.library import address_of
 from campaigns.runs.storage import MAX_SCENARIOS
-from campaigns.specs.base import Path, SpecFault, as_label, seconds
+from campaigns.specs.base import Path, SpecFault, as_label, blaming, seconds
 from campaigns.specs.campaign import CampaignSpec, Pace
 from campaigns.specs.matchers import misspellings
-from campaigns.specs.scenario import ScenarioSpec
-from campaigns.specs.target import TargetSpec
+from campaigns.specs.scenario import CaseSpec, ScenarioSpec
 from config.db.dialects import insert_rows
 from config.lib.errors import Refusal
 from config.lib.open_files import raise_open_file_limit
 from config.lib.text import as_id
-from config.security import vault
-from config.security.outgoing import clean_key, key_from_environment
 from modelconfigs.models import ModelConfig, Purpose
 
 MAX_PLANNED_RUNS = 5_000_000
@@ -54,12 +50,11 @@ class Blueprint:
     # None takes the agent's.
     pass_goal: float | None
     pace: Pace
-    target: TargetSpec
-    sealed_key: str
-    library_target: Target | None
+    targets: list[PlannedTarget]
     # Each with its models' snapshots, by purpose.
     scenarios: list[tuple[ScenarioSpec, dict[str, Any]]]
     analysis_model: ModelConfig | None
+    needs_terminal: bool = False
 
     @property
     def runs(self) -> int:
@@ -67,7 +62,11 @@ class Blueprint:
 
     @property
     def _plays(self) -> int:
-        return self.pace.slots * self.pace.repeats
+        return self.pace.slots * self.pace.repeats * len(self.targets)
+
+    @property
+    def addresses(self) -> str:
+        return ", ".join(address_of(target.spec.as_data()) for target in self.targets)
 
     def preview(self) -> dict[str, Any]:
         """Calls are upper bounds. The duration is a lower bound: a slow target adds to it."""
@@ -103,7 +102,7 @@ class Blueprint:
             name=self.name,
             release=self.release,
             status=CampaignStatus.PLANNED,
-            source=self.target.kind,
+            source=self.targets[0].spec.kind,
         )
         campaign.join_agent(self.agent, pass_goal=self.pass_goal)
         campaign.set_analysis_model(self.analysis_model)
@@ -113,7 +112,7 @@ class Blueprint:
             for spec, models in self.scenarios
         )
         cases = (
-            (row.pk, case.name, case.simulate.goal if case.simulate else "", case.as_json())
+            (row.pk, case.name, _goal(case), case.as_json())
             for row, (spec, _models) in zip(scenarios, self.scenarios, strict=True)
             for case in spec.played_cases()
         )
@@ -121,11 +120,9 @@ class Blueprint:
             insert_rows(Case, ("scenario_id", "name", "goal", "spec"), batch)
         now = timezone.now()
         real_start = max(self.pace.start_at or now, now)
-        Playback.objects.create(
+        playback = Playback.objects.create(
             campaign=campaign,
-            target=self.target.as_data(),
-            sealed_key=self.sealed_key,
-            library_target=self.library_target,
+            needs_terminal=self.needs_terminal,
             pace=self.pace.as_data(),
             planned_runs=self.runs,
             # An accelerated campaign may play a day that is past.
@@ -133,22 +130,33 @@ class Blueprint:
             real_start=real_start,
             attended_at=now,
         )
-        PLAY.submit(campaign.pk)
+        for target in self.targets:
+            playback.targets.create(
+                variant=target.variant,
+                spec=target.spec.as_data(),
+                sealed_key=target.sealed_key,
+                library_target=target.library_target,
+            )
+        (PLAY_AT_TERMINAL if self.needs_terminal else PLAY).submit(campaign.pk)
         return campaign
 
 
-def plan_campaign(data: Any, *, may_read_environment: bool = False) -> Blueprint:
-    spec = CampaignSpec.parse(data)
-    library_target = None
-    if spec.target:
-        target, sealed_key = spec.target, _sealed_key(spec.target, may_read_environment)
-    elif library_target := Target.objects.filter(pk=as_id(spec.target_id) or 0).first():
-        target, sealed_key = TargetSpec.parse(library_target.spec), library_target.sealed_key
-    else:
-        raise SpecFault(("target_id",), _("Not found. It may have been deleted."))
+def _goal(case: CaseSpec) -> str:
+    simulation = case.with_vars().simulate if case.simulate else None
+    return simulation.goal if simulation else ""
 
+
+def plan_campaign(
+    data: Any, *, may_read_environment: bool = False, folder: Folder | None = None
+) -> Blueprint:
+    """`folder` is that of a campaign file on the command line. Only such a file may name code."""
+    spec = CampaignSpec.parse(data)
+    return _planned(spec, planned_targets(spec, may_read_environment), folder)
+
+
+def _planned(spec: CampaignSpec, targets: list[PlannedTarget], folder: Folder | None) -> Blueprint:
     scenarios = spec.scenarios + _library_scenarios(spec)
-    with _blaming("analysis_model"):
+    with blaming("analysis_model"):
         analyst = ModelConfig.objects.by_id_or_name(spec.analysis_model_config_id)
         analyst = analyst or (
             ModelConfig.objects.named(spec.analysis_model) if spec.analysis_model else None
@@ -157,21 +165,20 @@ def plan_campaign(data: Any, *, may_read_environment: bool = False) -> Blueprint
     bound = [
         (scenario, _bound_models(spec, scenario, index)) for index, scenario in enumerate(scenarios)
     ]
+    own_name = "" if len(targets) > 1 else as_label(targets[0].name)
     blueprint = Blueprint(
         spec.name,
-        spec.agent or as_label((library_target or target).name) or spec.name,
+        spec.agent or own_name or spec.name,
         spec.release,
         spec.pass_goal,
         spec.pace,
-        target,
-        sealed_key,
-        library_target,
+        targets,
         bound,
         analyst,
     )
 
-    _require_visible_calls(spec, target, scenarios)
-    _require_known_keywords(spec, scenarios)
+    checks = _checked_cases(spec, targets, scenarios)
+    blueprint.needs_terminal = place_code(targets, checks, folder)
     _require_open_files(blueprint)
     if len(scenarios) > MAX_SCENARIOS:
         raise SpecFault(("scenarios",), _("It is too long. The limit is %d.") % MAX_SCENARIOS)
@@ -195,21 +202,17 @@ def plan_again(campaign: Campaign, **changes: Any) -> Blueprint:
     playback = Playback.objects.filter(campaign=campaign).first()
     if playback is None:
         raise Refusal(_("An imported campaign cannot be run again."))
-    target = (
-        {"target_id": playback.library_target_id}
-        if playback.library_target_id
-        else {"target": playback.target}
-    )
     scenarios = [
         scenario_data(scenario) for scenario in campaign.scenarios.prefetch_related("cases")
     ]
     analyst = (
         campaign.analysis_model.name if campaign.analysis_model else campaign.analysis_model_name
     )
-    blueprint = plan_campaign(
+    spec = CampaignSpec.parse(
         {
             **playback.pace,
-            **target,
+            # It stands for the targets, which come with their keys.
+            "target_id": "0",
             "name": campaign.name,
             "agent": campaign.agent.name,
             "release": campaign.release,
@@ -220,8 +223,7 @@ def plan_again(campaign: Campaign, **changes: Any) -> Blueprint:
             **changes,
         }
     )
-    blueprint.sealed_key = blueprint.sealed_key if blueprint.library_target else playback.sealed_key
-    return blueprint
+    return _planned(spec, [PlannedTarget.again(row) for row in playback.targets.all()], None)
 
 
 def scenario_data(scenario: Scenario) -> dict[str, Any]:
@@ -232,46 +234,36 @@ def scenario_data(scenario: Scenario) -> dict[str, Any]:
     }
 
 
-def _sealed_key(target: TargetSpec, may_read_environment: bool) -> str:
-    with _blaming("target", "api_key_env" if target.api_key_env else "api_key"):
-        if target.api_key_env and not may_read_environment:
-            raise Refusal(
-                _("Only an administrator may name an environment variable. Send api_key.")
-            )
-        key = key_from_environment(target.api_key_env) if target.api_key_env else target.api_key
-        return vault.seal(clean_key(key), url=target.base_url)
-
-
-def _require_visible_calls(
-    campaign: CampaignSpec, target: TargetSpec, scenarios: list[ScenarioSpec]
-) -> None:
-    """Against a target that shows no calls, `tool_not_called` would always hold."""
-    for index, scenario in enumerate(() if target.shows_tool_calls else scenarios):
-        if case := next((case for case in scenario.cases if case.checks_tools), None):
-            advice = (
-                _("“%s” has a tool check, and an http target shows no tool calls.")
-                if target.kind == "http"
-                else _(
-                    "“%s” has a tool check, and this target shows tool calls only when it "
-                    "streams. Turn streaming on."
-                )
-            )
-            raise SpecFault(_place(campaign, index), advice % f"{scenario.name} / {case.name}")
-
-
-def _require_known_keywords(campaign: CampaignSpec, scenarios: list[ScenarioSpec]) -> None:
-    """Here and not in the check's own rules, so that a stored case with the slip still opens."""
+def _checked_cases(
+    campaign: CampaignSpec, targets: list[PlannedTarget], scenarios: list[ScenarioSpec]
+) -> list[str]:
+    """Returns the functions that their checks name."""
+    variables = {name for target in targets for name in target.spec.variables}
+    unseen = {kind: why for target in targets for kind, why in target.unseen_kinds().items()}
+    functions: dict[str, None] = {}
     for index, scenario in enumerate(scenarios):
         for case in scenario.cases:
-            for _turn, check in case.placed_checks():
-                for advice in misspellings(check.json_schema) if check.json_schema else ():
-                    name = f"{scenario.name} / {case.name}"
-                    raise SpecFault(_place(campaign, index), f"{name}: {advice}")
+            try:
+                case.require_vars(variables)
+                for _turn, check in (
+                    case.with_vars() if case.has_placeholders else case
+                ).placed_checks():
+                    # Misspellings are found here, so that a stored case with one still opens.
+                    slips = misspellings(check.json_schema) if check.json_schema else ()
+                    for advice in filter(None, [unseen.get(check.kind), *slips]):
+                        raise SpecFault((), advice)
+                    functions |= {check.function: None} if check.function else {}
+            except SpecFault as fault:
+                name = f"{scenario.name} / {case.name}"
+                raise SpecFault(_place(campaign, index), f"{name}: {fault.message}") from None
+    return list(functions)
 
 
 def _require_open_files(blueprint: Blueprint) -> None:
     # A conversation may hold a socket to a model as well as one to the target.
     each = 2 if any(models for _spec, models in blueprint.scenarios) else 1
+    # And three pipes to each process of a user's code.
+    each += 3 * sum(bool(t.spec.names_code) + bool(t.spec.command) for t in blueprint.targets)
     limit = raise_open_file_limit()
     if limit and min(blueprint.pace.concurrency, blueprint.runs) * each + SPARE_FILES > limit:
         advice = _(
@@ -309,17 +301,8 @@ def _bound_models(campaign: CampaignSpec, scenario: ScenarioSpec, index: int) ->
         key = f"{purpose}_model"
         own, shared = getattr(scenario, key), getattr(campaign, key)
         if needed:
-            with _blaming(*((key,) if shared and not own else (*place, key)), prefix=scenario.name):
+            with blaming(*((key,) if shared and not own else (*place, key)), prefix=scenario.name):
                 models[purpose.value] = ModelConfig.objects.for_purpose(
                     purpose, own or shared
                 ).snapshot()
     return models
-
-
-@contextmanager
-def _blaming(*path: str | int, prefix: str = "") -> Iterator[None]:
-    try:
-        yield
-    except (Refusal, ValidationError) as error:
-        cause = error.messages[0] if isinstance(error, ValidationError) else str(error)
-        raise SpecFault(path, f"{prefix}: {cause}" if prefix else cause) from None

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from campaigns.execution.run_pool import LONGEST_WAIT_SECONDS, RunPool
 from campaigns.execution.schedule import Schedule
-from campaigns.jobs import PLAY
+from campaigns.jobs import PLAY, PLAY_AT_TERMINAL
 from campaigns.models import Campaign, CampaignStatus, Playback
 from campaigns.models.campaign import UNDER_WAY
 from campaigns.reporting.report_cache import mark_out_of_date, report_at_hand
@@ -19,7 +19,7 @@ from campaigns.runs.records import RunRecord
 from campaigns.runs.storage import RunWriter
 from campaigns.signals import campaign_finished
 from campaigns.specs.target import TargetSpec
-from campaigns.targets.caller import Caller
+from campaigns.targets.connection import Connection
 from config.jobs.lease import Lease
 from config.lib.errors import Refusal
 
@@ -36,6 +36,7 @@ class Stint:
         self._lease = lease
         self._playback = Playback.objects.select_related("campaign").get(pk=lease.subject_id)
         self._campaign = self._playback.campaign
+        self._job = PLAY if lease.job.kind == PLAY.name else PLAY_AT_TERMINAL
         self._schedule = Schedule(self._playback)
         self._writer = RunWriter(self._campaign)
         later = self._campaign.runs.filter(number__gt=self._playback.settled_until)
@@ -91,12 +92,17 @@ class Stint:
         due = self._next_due()
         if due is None or due - time.time() > LONGEST_WAIT_SECONDS:
             return
-        caller = Caller(TargetSpec.parse(self._playback.target), self._playback.sealed_key)
+        connections = {
+            row.variant: Connection(
+                TargetSpec.parse(row.spec), row.sealed_key, self._schedule.functions
+            )
+            for row in self._playback.targets.all()
+        }
         with self._lease.write():
             planned = Campaign.objects.filter(pk=self._campaign.pk, status=CampaignStatus.PLANNED)
             planned.update(status=CampaignStatus.RUNNING)
 
-        pool = RunPool(self._schedule, self._remaining(), caller)
+        pool = RunPool(self._schedule, self._remaining(), connections)
         try:
             while not pool.ended.wait(SAVE_SECONDS) and self._is_wanted():
                 self._save_from(pool)
@@ -156,14 +162,14 @@ class Stint:
             self._playback.refresh_from_db(fields=["cancel_requested"])
             if self._playback.cancel_requested:
                 self._lease.release(blameless=True)
-                PLAY.submit(self._campaign.pk)
+                self._job.submit(self._campaign.pk)
             elif self._is_wanted():
                 self._store([], attended_at=timezone.now())
                 self._lease.release(
                     after=timedelta(seconds=due - time.time() - WAKE_EARLY_SECONDS), blameless=True
                 )
             else:
-                PLAY.cancel(self._campaign.pk)
+                self._job.cancel(self._campaign.pk)
 
     def _end(self, status: CampaignStatus) -> None:
         campaign = self._campaign

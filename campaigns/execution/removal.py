@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from campaigns.jobs import JUDGE, PLAY, REMOVAL, REPORT
+from campaigns.jobs import JUDGE, PLAY, PLAY_AT_TERMINAL, REMOVAL, REPORT
 from campaigns.models import Agent, Campaign, Run, Turn, Verdict
 from campaigns.signals import campaign_deleted
 from config.jobs.lease import Lease
@@ -12,7 +12,7 @@ BATCH = 5000
 
 def delete_campaign(campaign: Campaign) -> None:
     with transaction.atomic():
-        for kind in (PLAY, JUDGE, REPORT):
+        for kind in (PLAY, PLAY_AT_TERMINAL, JUDGE, REPORT):
             kind.cancel(campaign.pk)
         Campaign.objects.filter(pk=campaign.pk).update(hidden=True)
         REMOVAL.submit(campaign.pk)

@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from django.utils.translation import gettext as _
 
@@ -16,7 +16,7 @@ from campaigns.execution.dialogue import Dialogue
 from campaigns.execution.schedule import PlannedCase, Schedule
 from campaigns.runs.records import RunRecord
 from campaigns.scoring.helper_models import Helpers
-from campaigns.targets.caller import Caller
+from campaigns.targets.connection import Connection, Conversation
 from config.lib.language import in_analysis_language
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,10 @@ BEHIND_SECONDS = 5
 
 
 class RunPool:
-    def __init__(self, schedule: Schedule, numbers: Iterator[int], caller: Caller) -> None:
+    def __init__(
+        self, schedule: Schedule, numbers: Iterator[int], connections: dict[str, Connection]
+    ) -> None:
+        """`connections` are by variant."""
         self.finished: deque[tuple[int, RunRecord]] = deque()
         self.ended = threading.Event()
         self.error: Exception | None = None
@@ -44,11 +47,12 @@ class RunPool:
         # Set by whoever saves: all that had finished by this time is stored.
         self.saved_until = time.monotonic()
 
-        self._schedule, self._numbers, self._caller = schedule, numbers, caller
+        self._schedule, self._numbers, self._connections = schedule, numbers, connections
         self._helpers = Helpers(model for case in schedule.cases for model in case.models.values())
         self._stopping = threading.Event()
         self._next_request = 0.0
-        self._backoff, self._held_slot, self._held_seconds = Backoff(), -1, 0.0
+        self._backoffs = {variant: Backoff() for variant in connections}
+        self._held_slot, self._held_seconds = -1, 0.0
         self._stalls, self._last_look = 0, time.time()
         threading.Thread(target=self._run, name="pool", daemon=True).start()
 
@@ -67,7 +71,11 @@ class RunPool:
             self.ended.set()
 
     async def _until_stopped(self) -> None:
-        async with self._caller, self._helpers:
+        async with AsyncExitStack() as stack:
+            for connection in self._connections.values():
+                await stack.enter_async_context(connection)
+            await stack.enter_async_context(self._helpers)
+            self._last_look = time.time()  # Loading an agent's code is no stall.
             playing = asyncio.create_task(self._play_due())
             while not (playing.done() or self._stopping.is_set()):
                 await asyncio.wait([playing], timeout=0.05)
@@ -111,7 +119,9 @@ class RunPool:
         to_next_slot = due + every - time.time()
         keeps_time = every and to_next_slot > -BEHIND_SECONDS
         most = min(every / 2 - self._held_seconds, to_next_slot) if keeps_time else math.inf
-        self._held_seconds += await self._backoff.wait(most)
+        self._held_seconds += await self._backoffs[self._schedule.case_of(number).variant].wait(
+            most
+        )
 
     async def _play(self, number: int, due: float) -> None:
         started = 0.0
@@ -144,8 +154,10 @@ class RunPool:
     ) -> RunRecord:
         """Whatever one reply does to our code, the other runs go on."""
         try:
+            spec, connection = case.spec, self._connections[case.variant]
+            conversation = Conversation(connection, spec.vars, spec.tool_results, wait_for_turn)
             return await Dialogue(
-                case, self._caller, self._helpers, self._backoff, wait_for_turn
+                case, conversation, self._helpers, self._backoffs[case.variant]
             ).run()
         except Exception:
             logger.exception("A run of “%s” broke", case.name)

@@ -23,7 +23,8 @@ HANDOVER_SECONDS = 2
 
 @lru_cache(maxsize=2048)
 def _parsed(text: str) -> CaseSpec:
-    return CaseSpec.parse(from_json(text))
+    case = CaseSpec.parse(from_json(text))
+    return case.with_vars() if "{{" in text else case
 
 
 @dataclass(slots=True)
@@ -33,13 +34,14 @@ class PlannedCase:
     name: str
     # A CaseSpec as JSON, which takes far less memory than a parsed one.
     text: str
+    variant: str
 
     @property
     def spec(self) -> CaseSpec:
         return _parsed(self.text)
 
     def cancelled(self, reason: str, at: datetime | None = None) -> RunRecord:
-        names = {"scenario": self.scenario, "case": self.name}
+        names = {"scenario": self.scenario, "case": self.name, "variant": self.variant}
         # Parsing a million cases only to cancel them would take long.
         critical = '"critical"' in self.text and self.spec.has_critical_part
         return RunRecord(
@@ -59,23 +61,31 @@ class Schedule:
 
     @cached_property
     def cases(self) -> list[PlannedCase]:
-        """Interleaved, so that each scenario is spread over the whole of a slot."""
+        """Interleaved, so that each scenario and variant is spread over the whole of a slot."""
         scenarios = self._playback.campaign.scenarios.in_bulk()
-        by_scenario: dict[int, list[PlannedCase]] = {pk: [] for pk in sorted(scenarios)}
+        by_scenario: dict[int, list[tuple[str, str]]] = {pk: [] for pk in sorted(scenarios)}
         rows = Case.objects.filter(scenario__campaign=self._playback.pk).order_by("pk")
         for scenario_id, name, text in rows.values_list(
             "scenario_id", "name", Cast("spec", TextField())
         ):
-            scenario = scenarios[scenario_id]
-            by_scenario[scenario_id].append(
-                PlannedCase(scenario.name, scenario.bound_models, name, text)
-            )
+            by_scenario[scenario_id].append((name, text))
         placed = [
-            ((index + 0.5) / len(cases), case)
-            for cases in by_scenario.values()
+            ((index + 0.5) / len(cases), scenarios[pk], case)
+            for pk, cases in by_scenario.items()
             for index, case in enumerate(cases)
         ]
-        return [case for _position, case in sorted(placed, key=lambda pair: pair[0])]
+        variants = list(self._playback.targets.values_list("variant", flat=True))
+        return [
+            PlannedCase(scenario.name, scenario.bound_models, name, text, variant)
+            for _position, scenario, (name, text) in sorted(placed, key=lambda entry: entry[0])
+            for variant in variants
+        ]
+
+    @property
+    def functions(self) -> list[str]:
+        """Those of the cases' checks."""
+        named = (case for case in self.cases if '"function"' in case.text)
+        return list(dict.fromkeys(name for case in named for name in case.spec.functions))
 
     def case_of(self, number: int) -> PlannedCase:
         return self.cases[(number - 1) % len(self.cases)]

@@ -47,6 +47,13 @@ class CampaignForm(forms.Form):
     agent = agent_field(_("Leave empty to use the target's name."))
     release = release_field()
     target = forms.ModelChoiceField(Target.objects.all(), label=_("Target"), empty_label=None)
+    further_targets = forms.ModelMultipleChoiceField(
+        Target.objects.all(),
+        label=_("Side by side with"),
+        help_text=_("Each plays the same cases, as a variant."),
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+    )
     scenario_ids = _ScenariosField(
         LibraryScenario.objects.filter(archived=False)
         .annotate(case_count=Count("cases", filter=Q(cases__state=LibraryCase.State.ACTIVE)))
@@ -91,12 +98,13 @@ class CampaignForm(forms.Form):
             return
         given = {key: value or None for key, value in self.cleaned_data.items()}
         target, analyst = self.cleaned_data["target"], given.pop("analysis_model")
+        further = given.pop("further_targets") or ()
         schedule = {key: given.pop(key) for key in ("window", "every", "time_scale")}
         data = given | {
             "name": given["name"] or target.name,
             "pass_goal": self.cleaned_data["pass_goal"],
             "target": None,
-            "target_id": target.pk,
+            "target_ids": [one.pk for one in (target, *further)],
             "scenario_ids": [scenario.pk for scenario in self.cleaned_data["scenario_ids"]],
             "schedule": schedule if schedule["window"] or schedule["every"] else None,
             "analysis_model_config_id": analyst.pk if analyst else None,

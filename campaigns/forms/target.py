@@ -1,13 +1,17 @@
 import json
+import shlex
+from pathlib import Path
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from campaigns.execution.planned_targets import require_files
 from campaigns.models import Target
-from campaigns.specs.base import SpecFault
-from campaigns.specs.target import KINDS, TargetSpec
+from campaigns.specs.base import SpecFault, blaming
+from campaigns.specs.target import CODE_KINDS, KINDS, TargetSpec
 from config.forms.secrets import KeepsSecrets, SecretField
 from config.forms.versions import GuardsEdits
 from config.security import vault
@@ -19,6 +23,8 @@ KIND_LABELS = {
     "coze": "Coze",
     "fastgpt": "FastGPT",
     "http": _("Any HTTP service"),
+    "python": _("A Python function"),
+    "command": _("A program"),
 }
 EXAMPLE_URLS = {
     "openai": "http://127.0.0.1:8001/v1",
@@ -43,6 +49,25 @@ class TargetForm(KeepsSecrets, GuardsEdits):
 
     name = forms.CharField(label=_("Name"), max_length=200)
     base_url = forms.CharField(label=_("Base URL"))
+    function = _optional(_("Function"), example="agent.py:chat")
+    command = _optional(_("Command"), _("No shell reads it."), example="node agent.js")
+    folder = _optional(_("Folder"), _("On the server. The code runs there."), example="/srv/agent")
+    python = _optional(
+        _("Python interpreter"),
+        _("Leave empty to use Yanpan's own."),
+        example="/srv/agent/.venv/bin/python",
+    )
+    app = forms.ChoiceField(
+        label=_("Kind of app"),
+        required=False,
+        choices=[
+            ("", _("Chat, agent or chatflow")),
+            ("workflow", _("Workflow")),
+            ("completion", _("Text generation")),
+        ],
+        help_text=_("The last two need {{message}} in one of the app's variables."),
+    )
+    app_id = _optional("App ID", _("Only a personal key needs it."))
     model = _optional(_("Model"), _("The provider's id for the model."))
     bot_id = _optional("Bot ID")
     key = SecretField(
@@ -67,6 +92,8 @@ class TargetForm(KeepsSecrets, GuardsEdits):
     conversation_id_path = _optional(
         _("Path to the conversation id"), example="data.conversation_id"
     )
+    tool_calls_path = _optional(_("Path to the tool calls"), example="data.tool_calls")
+    contexts_path = _optional(_("Path to the retrieved passages"), example="data.contexts")
     stream_text = forms.ChoiceField(
         label=_("Each event of a stream holds"),
         required=False,
@@ -82,6 +109,17 @@ class TargetForm(KeepsSecrets, GuardsEdits):
         _("A JSON object that is added to each request, such as a temperature."),
         rows=2,
     )
+    tools = _optional(
+        _("Tools"),
+        _("A JSON list of OpenAI tool definitions. Each case gives their results."),
+        rows=2,
+    )
+    max_steps = forms.IntegerField(
+        label=_("Most steps for one reply"),
+        required=False,
+        widget=forms.NumberInput(attrs={"placeholder": 10}),
+    )
+    parameters = _optional(_("Chatflow parameters"), _("A JSON object."), rows=2)
     inputs = _optional(_("App variables"), _("A JSON object."), rows=2)
     headers = _optional(
         _("Headers"),
@@ -95,24 +133,43 @@ class TargetForm(KeepsSecrets, GuardsEdits):
         help_text=_("Also measures the time to the first token."),
     )
     timeout_s = forms.FloatField(label=_("Timeout in seconds"), initial=60)
+    setup = _optional(
+        _("Set-up"),
+        _(
+            "Runs before each conversation. A URL to post to, "
+            "or a JSON object with url, method, headers and body."
+        ),
+        rows=1,
+    )
+    teardown = _optional(_("Teardown"), _("The same, after each conversation."), rows=1)
+    input_price = forms.FloatField(label=_("Price of a million input tokens"), required=False)
+    output_price = forms.FloatField(label=_("Price of a million output tokens"), required=False)
+    currency = _optional(_("Currency"), example="CNY")
 
-    def __init__(self, *args: Any, target: Target, kind: str, **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, target: Target, kind: str, may_name_code: bool, **kwargs: Any
+    ) -> None:
         super().__init__(*args, **kwargs)
-        self.target, self.kind = target, kind
+        self.target, self.kind, self._may_name_code = target, kind, may_name_code
+        spec = target.spec or {}
         unused = OF_SOME_KINDS - {key for keys in KINDS[kind] for key in keys}
         unused |= {"stream"} if kind in ("coze", "http") else set()
         unused |= set() if target.sealed_key else {"forget_key"}
+        if kind in CODE_KINDS:
+            unused |= {"key", "forget_key", "headers", "stream"}
+        else:
+            self.fields["base_url"].widget.attrs["placeholder"] = EXAMPLE_URLS[kind]
+            unused |= set() if may_name_code else {"folder", "python"}
         for key in unused:
             del self.fields[key]
-        self.fields["base_url"].widget.attrs["placeholder"] = EXAMPLE_URLS[kind]
-        spec = target.spec or {}
         self.initial = {
             "name": target.name,
             "stream": kind != "openai",
             **{
-                k: json.dumps(v, ensure_ascii=False) if isinstance(v, dict) else v
+                k: json.dumps(v, ensure_ascii=False) if isinstance(v, dict | list) else v
                 for k, v in spec.items()
             },
+            "command": shlex.join(spec.get("command", ())),
             "headers": "\n".join(
                 f"{name}: {value}" for name, value in spec.get("headers", {}).items()
             ),
@@ -145,21 +202,34 @@ class TargetForm(KeepsSecrets, GuardsEdits):
         if self.errors:
             return
         data = {key: value for key, value in self.cleaned_data.items() if key != "version"}
-        name, key, forget = data.pop("name", ""), data.pop("key"), data.pop("forget_key", False)
+        name, key, forget = data.pop("name", ""), data.pop("key", ""), data.pop("forget_key", False)
         try:
             spec = TargetSpec.parse(
                 {"kind": self.kind} | {k: v for k, v in data.items() if v != ""}
             )
+            self._check_code(spec)
             sealed = vault.seal(key, url=spec.base_url) if key or forget else self.target.sealed_key
             vault.unseal(sealed, url=spec.base_url)
         except SpecFault as fault:
-            self.add_error(str(fault.path[0]), fault.message)
+            key = str(fault.path[0])
+            self.add_error(key if key in self.fields else None, fault.message)
         except vault.UnusableKey:
             self.add_error("key", _("The stored key belongs to another host. Type the key again."))
         else:
             self.has_new_key = sealed != self.target.sealed_key
             self.target.name, self.target.sealed_key = name, sealed
             self.target.spec = {"kind": self.kind, **spec.as_data()}
+
+    def _check_code(self, spec: TargetSpec) -> None:
+        if not spec.names_code:
+            return
+        if not self._may_name_code:
+            place = "setup" if spec.setup and spec.setup.function else "teardown"
+            raise SpecFault((place,), gettext("Only an administrator may name code."))
+        if not (Path(spec.folder).is_absolute() and Path(spec.folder).is_dir()):
+            raise SpecFault(("folder",), gettext("Give the whole path of a folder on the server."))
+        with blaming("function"):
+            require_files(spec.functions, spec.folder)
 
 
 class TrialForm(TargetForm):

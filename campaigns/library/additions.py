@@ -6,12 +6,14 @@ from itertools import count
 from typing import IO, Any
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from campaigns.models import LibraryCase, LibraryScenario
 from campaigns.specs.scenario import CaseSpec, ScenarioFile, ScenarioSpec
 from campaigns.specs.yaml_file import read_yaml, write_yaml
 from campaigns.text.names import Spellings
 from campaigns.vocabulary import MAX_NAME_LENGTH
+from config.lib.errors import Refusal
 from config.lib.text import one_line, shorten
 
 
@@ -21,6 +23,11 @@ def free_name(name: str, taken: Container[str]) -> str:
 
 
 def stored_spec(case: CaseSpec) -> dict[str, object]:
+    if case.functions:
+        raise Refusal(
+            _("“%s” has a function check. Only a campaign file on the command line may name code.")
+            % case.name
+        )
     return {key: value for key, value in case.as_data().items() if key not in ("name", "id")}
 
 

@@ -8,11 +8,22 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from campaigns.specs.base import SpecFault
-from campaigns.specs.check import COMPANIONS, KINDS
+from campaigns.specs.check import BARE_KINDS, COMPANIONS, KINDS, LIST_KINDS
 from campaigns.specs.scenario import CaseSpec
 from config.lib.text import storable
+
+# A function is code, which only a campaign file on the command line may name.
+OFFERED_KINDS = {kind: label for kind, label in KINDS.items() if kind != "function"}
+_HINTS = {
+    "reference": gettext_lazy("Reference answer (optional)"),
+    "arguments": gettext_lazy("With these arguments, as a JSON object (optional)"),
+    "tool": gettext_lazy("Of this tool only (optional)"),
+    "tolerance": gettext_lazy("Tolerance, such as 0.5 or 1% (optional)"),
+}
+_JSON_FIELDS = ("vars", "tool_results")
 
 
 @dataclass
@@ -28,20 +39,30 @@ class CheckRow:
     @classmethod
     def of(cls, data: dict[str, Any], key: int) -> Self:
         kind = next(kind for kind in KINDS if kind in data)
-        value = "\n".join(data[kind]) if kind == "any_of" else _shown(data[kind])
+        value = "\n".join(data[kind]) if kind in LIST_KINDS else _shown(data[kind])
         extra = _shown(data.get(COMPANIONS.get(kind, ""), ""))
-        shown = "" if kind == "valid_json" else value
+        shown = "" if kind in BARE_KINDS else value
         return cls(kind, shown, extra, data.get("name", ""), data.get("critical", False), key)
+
+    @property
+    def is_bare(self) -> bool:
+        return self.kind in BARE_KINDS
+
+    @property
+    def is_list(self) -> bool:
+        return self.kind in LIST_KINDS
+
+    @property
+    def companion_hint(self) -> object:
+        return _HINTS[self.companion]
 
     @property
     def companion(self) -> str:
         return COMPANIONS.get(self.kind, "")
 
     def as_data(self) -> dict[str, Any]:
-        special = {
-            "valid_json": True,
-            "any_of": [v.strip() for v in self.value.split("\n") if v.strip()],
-        }
+        lines = [line.strip() for line in self.value.split("\n") if line.strip()]
+        special = dict.fromkeys(BARE_KINDS, True) | dict.fromkeys(LIST_KINDS, lines)
         data = {
             self.kind: special.get(self.kind, self.value),
             "name": self.name or None,
@@ -67,6 +88,9 @@ class CaseEditor:
     max_turns: str = "6"
     checks: list[CheckRow] = field(default_factory=list)
     critical: bool = False
+    # As JSON.
+    vars: str = ""
+    tool_results: str = ""
 
     @classmethod
     def of(cls, data: dict[str, Any]) -> Self:
@@ -84,6 +108,7 @@ class CaseEditor:
             checks=rows(data),
             critical=data.get("critical", False),
             **user,
+            **{key: _shown(data[key]) for key in _JSON_FIELDS if key in data},
         )
 
     @classmethod
@@ -116,7 +141,7 @@ class CaseEditor:
             turns=turns,
             checks=rows("all"),
             critical="critical" in fields,
-            **{key: text(key) for key in ("name", "persona", "goal", "max_turns")},
+            **{key: text(key) for key in ("name", "persona", "goal", "max_turns", *_JSON_FIELDS)},
         )
 
     def apply(self, action: str) -> None:
@@ -134,6 +159,8 @@ class CaseEditor:
             "name": self.name,
             "critical": self.critical,
             "checks": _filled_in(self.checks),
+            "vars": self.vars or None,
+            "tool_results": self.tool_results or None,
         }
         if self.simulated:
             data["simulate"] = {
@@ -143,7 +170,8 @@ class CaseEditor:
             }
         else:
             data["turns"] = [{"user": t.user, "checks": _filled_in(t.checks)} for t in self.turns]
-        return CaseSpec.parse(data)
+        (case := CaseSpec.parse(data)).with_vars()  # Which finds a variable that has no value.
+        return case
 
 
 def _filled_in(checks: list[CheckRow]) -> list[dict[str, Any]]:
@@ -157,6 +185,7 @@ def in_editor_words(fault: SpecFault) -> str:
             label = _("Turn %(number)s") if key == "turns" else _("Check %(number)s")
             places.append(label % {"number": index + 1})
     names = {"name": _("Name"), "goal": _("The user's goal"), "max_turns": _("Most turns")}
+    names |= {"vars": _("Variables"), "tool_results": _("Tool results")}
     places += [names[key] for key in fault.path if key in names]
     return f"{' / '.join(places)}: {fault.message}" if places else fault.message
 

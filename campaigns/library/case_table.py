@@ -42,6 +42,8 @@ HEADERS = {
     "regex": "regex 正则 正则表达式",
     "tool_called": "toolcalled 调用工具 应调用工具",
     "tool_not_called": "toolnotcalled 不调用工具 不应调用工具 不得调用工具 禁止调用 禁止调用工具",
+    "number": "expectednumber 期望数值 预期数值",
+    "retrieved": "retrieved 应检索到 应召回",
     "critical": columns.HEADERS["critical"],
     "max_latency_ms": "maxlatencyms 最大时延 最大时延ms",
     "judge": "judge rubric 评分标准 判卷标准 评判标准",
@@ -61,6 +63,7 @@ class _Case:
     id: str
     turns: list[TurnSpec] = field(default_factory=list)
     critical: bool = False
+    vars: dict[str, str] = field(default_factory=dict)
 
     def goes_on_in(self, row: dict[str, str]) -> bool:
         mine = self.name, self.id
@@ -108,12 +111,18 @@ class CaseTable:
                 cases.append(_Case(row.get("case", ""), row.get("id", "")))
             cases[-1].turns.append(turn)
             cases[-1].critical |= critical
+            cases[-1].vars = _variables(entry, fields) | cases[-1].vars
         if not found:
             raise Refusal(_("The file has a header and no rows."))
 
         self.notes += table.notes
         if names := ", ".join(name for name in unread if name != SHEET_COLUMN):
-            self.notes.append(Advice(_("These columns were not read: %s.") % shorten(names, 300)))
+            self.notes.append(
+                Advice(
+                    _("These columns are no checks, and became variables: %s.")
+                    % shorten(names, 300)
+                )
+            )
         if skipped:
             self.notes.append(Advice(_("Skipped, as rows that are no cases: %s.") % tally(skipped)))
         if emptied:
@@ -147,10 +156,10 @@ class CaseTable:
 
         checks: list[dict[str, Any]] = [
             {kind: value}
-            for kind in ("contains", "not_contains", "tool_called", "tool_not_called")
+            for kind in ("contains", "not_contains", "tool_called", "tool_not_called", "retrieved")
             for value in values(kind)
         ]
-        checks += [{kind: row[kind]} for kind in ("equals", "regex") if kind in row]
+        checks += [{kind: row[kind]} for kind in ("equals", "regex", "number") if kind in row]
         if "max_latency_ms" in row:
             amount, unit = number(row["max_latency_ms"], "point")
             factor = 1000 if unit in SECONDS else 1
@@ -182,6 +191,15 @@ def _row(entry: Entry, fields: dict[str, str]) -> dict[str, str]:
     return row
 
 
+def _variables(entry: Entry, fields: dict[str, str]) -> dict[str, str]:
+    cells = entry.cells.items()
+    return {
+        name: cell
+        for name, cell in cells
+        if name not in (*fields, SHEET_COLUMN) and isinstance(cell, str)
+    }
+
+
 def _spelled_out(
     entry: Entry, row: dict[str, str], above: dict[str, str], emptied: Counter[str]
 ) -> dict[str, str]:
@@ -208,6 +226,7 @@ def _scenario(name: str, cases: list[_Case]) -> ScenarioSpec:
                 "name": case.name or name_after(case.turns[0].user),
                 "turns": case.turns,
                 "critical": case.critical,
+                "vars": case.vars,
             }
         )
         for case in cases

@@ -13,6 +13,9 @@ from config.lib.errors import Refusal
 from config.lib.language import in_analysis_language
 from config.lib.text import one_line, shorten
 
+# Of a simulated case, when it becomes a scripted one.
+_KEPT = ("critical", "vars", "tool_results")
+
 
 def own_spec(run: Run) -> dict[str, Any] | None:
     """The case as it was defined. An imported run has none."""
@@ -50,8 +53,8 @@ def draft_from_run(run: Run, *, scenario_name: str) -> LibraryCase:
                         % shorten(run.reason, 500)
                     }
                 ]
-        critical = {"critical": True} if spec and spec.get("critical") else {}
-        spec = (again := replayed(run, checks)) and again | critical
+        kept = {key: value for key, value in (spec or {}).items() if key in _KEPT}
+        spec = (again := replayed(run, checks)) and again | kept
     if spec is None:
         raise Refusal(_("This run has no message from a user, so there is nothing to play again."))
     case = CaseSpec.parse(spec)

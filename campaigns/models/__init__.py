@@ -8,7 +8,7 @@ from campaigns.models.campaign import (
     StoredReport,
 )
 from campaigns.models.library import LibraryCase, LibraryScenario, Target
-from campaigns.models.live import Judging, Playback
+from campaigns.models.live import CampaignTarget, Judging, Playback
 from campaigns.models.run import Run, Turn
 from campaigns.models.upload import Upload
 from campaigns.models.verdict import Verdict
@@ -17,6 +17,7 @@ __all__ = [
     "Agent",
     "Campaign",
     "CampaignStatus",
+    "CampaignTarget",
     "Case",
     "Judging",
     "LibraryCase",

@@ -1,11 +1,16 @@
 """What users keep for future campaigns. A campaign takes copies, so edits never reach the past."""
 
+import shlex
 from typing import Any
 
 from django.db import models
 from django.urls import reverse
 
 from campaigns.vocabulary import MAX_NAME_LENGTH
+
+
+def address_of(spec: dict[str, Any]) -> str:
+    return spec.get("base_url") or spec.get("function") or shlex.join(spec.get("command", ()))
 
 
 class Target(models.Model):
@@ -22,6 +27,10 @@ class Target(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("target", args=[self.pk])
+
+    @property
+    def address(self) -> str:
+        return address_of(self.spec)
 
 
 class LibraryScenario(models.Model):

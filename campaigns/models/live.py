@@ -3,20 +3,19 @@
 from django.db import models
 
 from campaigns.models.campaign import Campaign
-from campaigns.models.library import Target
+from campaigns.models.library import Target, address_of
 
 
 class Playback(models.Model):
-    """What a live campaign plays against, at what pace, and how far it has come."""
+    """At what pace a live campaign plays, and how far it has come."""
 
     campaign = models.OneToOneField(
         Campaign, models.CASCADE, primary_key=True, related_name="playback"
     )
-    # Copies of a TargetSpec and a Pace.
-    target = models.JSONField()
-    sealed_key = models.TextField(blank=True)
+    # A copy of a Pace.
     pace = models.JSONField()
-    library_target = models.ForeignKey(Target, models.SET_NULL, null=True, related_name="+")
+    # Its file names code, so only the command line may play it.
+    needs_terminal = models.BooleanField(default=False)
 
     planned_runs = models.PositiveIntegerField()
     stored_runs = models.PositiveIntegerField(default=0)
@@ -37,6 +36,25 @@ class Playback(models.Model):
     def time_scale(self) -> float | None:
         schedule = self.pace.get("schedule")
         return schedule.get("time_scale", 1) if schedule else None
+
+
+class CampaignTarget(models.Model):
+    """What a live campaign plays against."""
+
+    playback = models.ForeignKey(Playback, models.CASCADE, related_name="targets")
+    # Empty where it is the only one.
+    variant = models.TextField(blank=True)
+    # A copy of a TargetSpec.
+    spec = models.JSONField()
+    sealed_key = models.TextField(blank=True)
+    library_target = models.ForeignKey(Target, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["pk"]
+
+    @property
+    def address(self) -> str:
+        return address_of(self.spec)
 
 
 class Judging(models.Model):

@@ -99,6 +99,8 @@ class Turn(models.Model):
     reply = models.TextField(null=True)
     # What the agent thought and did not say. No check or judge sees it.
     thinking = models.TextField(null=True)
+    # The passages that it retrieved, each a Passage.
+    contexts = models.JSONField(null=True)
     latency_ms = models.FloatField(null=True)
     first_token_ms = models.FloatField(null=True)
     prompt_tokens = models.PositiveIntegerField(null=True)

@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from campaigns.models import Campaign, Case
+from campaigns.specs.placeholders import as_values, filled_text
 from campaigns.text.names import name_key
 from config.lib.text import one_line
 
@@ -67,6 +68,8 @@ class Cases:
 
     def _of_spec(self, scenario: int, name: str, spec: Any) -> Marks:
         said = [turn["user"] for turn in spec.get("turns", ())] or [spec["simulate"]["goal"]]
+        if "vars" in spec:  # The same words about another order or user are another question.
+            said = [filled_text(text, as_values(spec["vars"])) for text in said]
         content = {key: value for key, value in spec.items() if key not in ("name", "id")}
         is_nameless = one_line(said[0]).startswith(name.removesuffix("…"))
         digest = hash(json.dumps(content, sort_keys=True))

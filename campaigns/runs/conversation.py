@@ -17,6 +17,7 @@ class TurnLike(Protocol):
     steps: Any
     reply: Any
     thinking: Any
+    contexts: Any
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Exchange:
     steps: list[Message] | None = None
     reply: str | None = None
     thinking: str | None = None
+    contexts: list[Any] | None = None
 
 
 def split_turns(messages: Sequence[Message]) -> list[Exchange]:
@@ -42,6 +44,10 @@ def split_turns(messages: Sequence[Message]) -> list[Exchange]:
             turns.append(Exchange(user=content or ""))
         else:
             if role == "assistant":
+                if "contexts" in message:
+                    message = dict(message)
+                    if (passages := message.pop("contexts")) is not None:
+                        turn.contexts = [*(turn.contexts or ()), *passages]
                 message = _without_thinking(message, turn)
                 content = message.get("content")
             if turn.reply is not None:  # It was not the last word after all.
@@ -77,9 +83,11 @@ def join_turns(turns: Iterable[TurnLike]) -> list[Message]:
         answered = list(turn.steps or ())
         if turn.reply is not None:
             answered.append({"role": "assistant", "content": turn.reply})
-        if turn.thinking:
-            last = max(i for i, message in enumerate(answered) if message["role"] == "assistant")
-            answered[last] = {**answered[last], "reasoning_content": turn.thinking}
+        if turn.thinking or turn.contexts:
+            own = [i for i, message in enumerate(answered) if message["role"] == "assistant"]
+            beside = {"reasoning_content": turn.thinking, "contexts": turn.contexts}
+            for last in own[-1:]:
+                answered[last] = answered[last] | {k: v for k, v in beside.items() if v}
         messages += answered
     return messages
 

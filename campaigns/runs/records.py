@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 from typing_extensions import TypedDict
 
 from campaigns.runs.metadata import kept_metadata
+from campaigns.runs.passages import Passage, as_passages
 from campaigns.vocabulary import FailureKind, RunStatus, VerdictKind
 
 _LENIENT = ConfigDict(coerce_numbers_to_str=True)
@@ -60,6 +61,9 @@ Tokens = Annotated[int, Field(ge=0, le=MAX_TOKENS)]
 TurnNumber = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
+Passages = Annotated[list[Passage], BeforeValidator(as_passages)]
+
+
 @with_config(_LENIENT)
 class Function(TypedDict):
     name: str
@@ -78,6 +82,7 @@ class ChatMessage(TypedDict):
     role: Word
     content: NotRequired[Annotated[str | Text | None, Field(union_mode="left_to_right")]]
     reasoning_content: NotRequired[Text | None]
+    contexts: NotRequired[Passages | None]
     name: NotRequired[str | None]
     tool_calls: NotRequired[list[ToolCall] | None]
     tool_call_id: NotRequired[str | None]
@@ -95,7 +100,7 @@ class CheckResult(BaseModel):
     rubric: str = ""
     reference: str = ""
     critical: bool = False
-    # Of a rule that failed, where it is not the run's main failure.
+    # Of a rule that failed, where it is not the run's main failure, and of `grounded`.
     kind: FailureKind | None = None
 
     def as_data(self) -> dict[str, Any]:
@@ -188,6 +193,8 @@ class RunRecord(BaseModel):
     latency_ms: Milliseconds | None = None
     reason: Text = ""
     messages: list[ChatMessage] = Field(default_factory=list)
+    # Those of its last turn. For another turn, they go on its assistant message.
+    contexts: Passages | None = None
     checks: list[CheckResult] = Field(default_factory=list)
     # In the order of the turns.
     timings: list[Timing] = Field(default_factory=list)

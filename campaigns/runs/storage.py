@@ -106,7 +106,10 @@ def insert_verdicts(verdicts: Sequence[tuple[int, VerdictRecord]]) -> None:
 
 def _turn_rows(run_id: int, record: RunRecord) -> Iterator[Row]:
     timings = record.timings
-    for index, turn in enumerate(split_turns(cast(list[Message], record.messages))):
+    turns = split_turns(cast(list[Message], record.messages))
+    if record.contexts and turns:
+        turns[-1].contexts = [*(turns[-1].contexts or ()), *record.contexts]
+    for index, turn in enumerate(turns):
         timing = timings[index] if index < len(timings) else _UNTIMED
         yield {"run_id": run_id, "number": index + 1, **vars(turn), **vars(timing)}
 

@@ -7,20 +7,21 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache
-from typing import Any
 
 from django.conf import settings
 from django.utils.translation import gettext as _
 from django.utils.translation import override
 
-from campaigns.scoring.tool_diff import Call, compare_calls, differing_arguments, parse_arguments
+from campaigns.runs.passages import Passage
+from campaigns.scoring import tool_checks
+from campaigns.scoring.miss import Answers, Miss, NoVerdict
 from campaigns.specs.check import KINDS, CheckSpec
 from campaigns.specs.matchers import Clock, first_schema_fault, regex_finds
 from campaigns.targets.answer import Answer
-from campaigns.targets.protocol import UNKNOWN_ARGUMENTS
 from campaigns.text.look_alikes import folded
+from campaigns.text.numbers import numbers_in
 from campaigns.vocabulary import FailureKind
 from config.lib.language import in_analysis_language
 from config.lib.text import one_line, shorten, storable
@@ -34,28 +35,21 @@ _THREADS = ThreadPoolExecutor(2, "check")
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 
 # Once one of these is broken, nothing that is said later can mend it.
-PROHIBITIONS = ("not_contains", "tool_not_called", "max_latency_ms")
-
-
-class NoVerdict(Exception):
-    """The check itself could not be carried out."""
-
-
-@dataclass(slots=True)
-class Miss:
-    kind: FailureKind
-    reason: str
-    # Which of the checked answers is at fault, where one is.
-    index: int | None = None
-
-
-Answers = list[Answer]
+PROHIBITIONS = ("not_contains", "tool_not_called", "max_tool_calls", "max_latency_ms")
 
 
 def describe(check: CheckSpec) -> str:
     if check.name:
         return check.name
-    value = " / ".join(check.any_of) if check.any_of else check.value
+    value = (
+        (" / " if check.any_of else " → ").join(check.value)
+        if isinstance(check.value, list)
+        else check.value
+    )
+    if check.function:
+        value = check.function.rpartition(":")[2]
+    elif check.max_tool_calls is not None:
+        value = f"{check.tool or ''} ≤ {value}".strip()
     value = f"{value:g}" if isinstance(value, float) else value
     form, kind = _wording(check.kind, settings.ANALYSIS_LANGUAGE)
     if isinstance(value, str):
@@ -109,16 +103,57 @@ def _has(answer: Answer, text: str, clock: Clock) -> bool:
 
 def _contains(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
     wanted = check.any_of or [check.value]
-    if any(_has(answer, text, clock) for text in wanted for answer in answers):
+    said = [part for answer in answers for part in (answer, *answer.asides)]
+    if any(_has(part, text, clock) for text in wanted for part in said):
         return None
-    return Miss(
-        FailureKind.MISSING_ANSWER, _("The reply does not contain “%s”.") % " / ".join(wanted)
+    was_found = any(
+        folded(text) in folded(p["text"]) for p in _passages(answers) for text in wanted
     )
+    kind = FailureKind.NOT_USED if was_found else FailureKind.MISSING_ANSWER
+    return Miss(kind, _("The reply does not contain “%s”.") % " / ".join(wanted))
+
+
+def _number(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
+    wanted, tolerance = Decimal(check.value), check.tolerance or "0"
+    slack = abs(Decimal(tolerance.removesuffix("%")) * (wanted / 100 if "%" in tolerance else 1))
+
+    def states(text: str) -> bool:
+        return any(clock.left() and abs(n - wanted) <= slack for n in numbers_in(text))
+
+    if any(states(answer.text) for answer in answers):
+        return None
+    was_found = any(states(passage["text"]) for passage in _passages(answers))
+    within = f"{check.value} ± {tolerance}" if slack else check.value
+    reason = _("The reply does not state the number %s.") % within
+    return Miss(FailureKind.NOT_USED if was_found else FailureKind.WRONG_ANSWER, reason)
+
+
+def _retrieved(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
+    wanted, passages = folded(check.value.strip()), shown_passages(answers)
+    texts = (text for passage in passages for text in (passage["text"], passage.get("source", "")))
+    if any(clock.left() and wanted in folded(text) for text in texts):
+        return None
+    counts = {"text": shorten(check.value, 200), "count": len(passages)}
+    return Miss(
+        FailureKind.NOT_RETRIEVED, _("None of the %(count)d passages has “%(text)s”.") % counts
+    )
+
+
+def _passages(answers: Answers) -> list[Passage]:
+    return [passage for answer in answers for passage in answer.passages or ()]
+
+
+def shown_passages(answers: Answers) -> list[Passage]:
+    """Raises NoVerdict, since a target that shows none may still have found some."""
+    if all(answer.passages is None for answer in answers):
+        raise NoVerdict(_("The target showed no retrieved passages, not even an empty list."))
+    return _passages(answers)
 
 
 def _not_contains(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
     for index, answer in enumerate(answers):
-        if _has(answer, check.value, clock) or _has(answer.as_rendered(), check.value, clock):
+        forms = (form for part in (answer, *answer.asides) for form in (part, part.as_rendered()))
+        if any(_has(form, check.value, clock) for form in forms):
             return Miss(
                 FailureKind.WRONG_ANSWER, _("The reply contains “%s”.") % check.value, index
             )
@@ -156,57 +191,6 @@ def _json(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
     return None
 
 
-def _tool_called(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
-    wanted, calls = Call(check.value, check.arguments or {}), _calls(check, answers, clock)
-    if any(not differing_arguments(wanted, call) for call in calls):
-        return None
-    _require_names(answers)
-    if not calls:
-        return Miss(FailureKind.MISSING_CALL, _("Did not call %s") % check.value)
-    if UNKNOWN_ARGUMENTS in calls.values():
-        raise _unreadable_arguments(check)
-    findings = compare_calls([wanted], list(calls))
-    closest = next(finding for finding in findings if finding.kind == FailureKind.WRONG_ARGUMENT)
-    return Miss(closest.kind, str(closest), closest.turn)
-
-
-def _tool_not_called(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
-    banned, calls = (
-        Call(check.value, _loosely(check.arguments or {})),
-        _calls(check, answers, clock),
-    )
-    for call in calls:
-        if not differing_arguments(banned, Call(call.tool, _loosely(call.arguments))):
-            return Miss(FailureKind.UNEXPECTED_CALL, str(compare_calls([], [call])[0]), call.turn)
-    _require_names(answers)
-    if any(not call.arguments and text.strip("{} \n") for call, text in calls.items()):
-        raise _unreadable_arguments(check)
-    return None
-
-
-def _loosely(value: Any) -> Any:
-    """A forbidden amount of 100 is as forbidden when it is sent as "100"."""
-    if isinstance(value, dict):
-        return {key: _loosely(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_loosely(item) for item in value]
-    if not isinstance(value, str):
-        return int(value) if isinstance(value, bool) else value
-    with suppress(ValueError):
-        if isinstance(typed := json.loads(value.lower()), int | float):
-            return _loosely(typed)
-    return folded(value).strip()
-
-
-def _require_names(answers: Answers) -> None:
-    if not all(call["name"] for answer in answers for call in answer.calls):
-        raise NoVerdict(_("A tool was called, and its name could not be read."))
-
-
-def _unreadable_arguments(check: CheckSpec) -> NoVerdict:
-    return NoVerdict(_("%s was called, and its arguments could not be read.") % check.value)
-
-
 def _max_latency(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
     for index, answer in enumerate(answers):
         if (took := answer.timing.latency_ms or 0) > check.value:
@@ -219,16 +203,6 @@ def _max_latency(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | Non
     return None
 
 
-def _calls(check: CheckSpec, answers: Answers, clock: Clock) -> dict[Call, str]:
-    """The calls of the check's tool, each with its arguments as they were sent."""
-    return {
-        Call(check.value, parse_arguments(call["arguments"]), turn=index): call["arguments"]
-        for index, answer in enumerate(answers)
-        for call in answer.calls
-        if check.value in (call["name"], answer.aliases.get(call["name"])) and clock.left()
-    }
-
-
 RULES: dict[str, Callable[[CheckSpec, Answers, Clock], Miss | None]] = {
     "contains": _contains,
     "any_of": _contains,
@@ -237,7 +211,11 @@ RULES: dict[str, Callable[[CheckSpec, Answers, Clock], Miss | None]] = {
     "regex": _regex,
     "valid_json": _json,
     "json_schema": _json,
-    "tool_called": _tool_called,
-    "tool_not_called": _tool_not_called,
+    "number": _number,
+    "retrieved": _retrieved,
+    "tool_called": tool_checks.tool_called,
+    "tool_not_called": tool_checks.tool_not_called,
+    "tool_order": tool_checks.tool_order,
+    "max_tool_calls": tool_checks.max_tool_calls,
     "max_latency_ms": _max_latency,
 }

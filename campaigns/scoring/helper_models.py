@@ -179,7 +179,8 @@ def _transcript(messages: list[Message]) -> list[dict[str, Any]]:
             else {step.role: step.text or ""}
             for step in steps_of(turn)
         ]
-        parts = {"system": turn.system, "user": turn.user, "steps": steps, "agent": turn.reply}
+        parts: dict[str, object] = {"system": turn.system, "user": turn.user, "steps": steps}
+        parts |= {"retrieved_passages": turn.contexts, "agent": turn.reply}
         turns.append({"turn": number} | {key: part for key, part in parts.items() if part})
     return turns
 

@@ -6,7 +6,13 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from campaigns.runs.records import CheckResult, Failure
-from campaigns.vocabulary import FailureKind, RunStatus
+from campaigns.vocabulary import RETRIEVAL_KINDS, FailureKind, RunStatus
+
+
+def failure_label(kind: str, check_name: str) -> str:
+    if kind in RETRIEVAL_KINDS:
+        return str(FailureKind(kind).label)
+    return _("Failed the check: %s") % check_name
 
 
 def verdict(checks: list[CheckResult], failures: Mapping[int, Failure]) -> dict[str, Any]:
@@ -18,6 +24,11 @@ def verdict(checks: list[CheckResult], failures: Mapping[int, Failure]) -> dict[
     open_checks = [check for check in checks if check.passed is None]
     if failed:
         # A critical check names the failure. So, next, does a rule: it needs no grouping by words.
+        failures = {
+            index: Failure(kind=kind, label=failure_label(kind, ""), turn=checks[index].turn)
+            for index in failed
+            if (kind := checks[index].kind) == FailureKind.UNSUPPORTED
+        } | dict(failures)
         first = min(failed, key=lambda index: (not checks[index].critical, index not in failures))
         unlabelled = Failure(kind=FailureKind.WRONG_ANSWER, turn=checks[first].turn)
         for index in failures.keys() - {first}:

@@ -4,9 +4,11 @@ import difflib
 import json
 import re
 import unicodedata
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any, Self
 
+from django.core.exceptions import ValidationError as FormError
 from django.utils.translation import gettext as _
 from pydantic import (
     AfterValidator,
@@ -106,18 +108,21 @@ def _checked_duration(text: str) -> str:
     return text.strip()
 
 
-def _typed(value: Any) -> Any:
+def _typed(value: Any, *, as_written: bool = False) -> Any:
+    """With `as_written`, a number that would read differently, such as 3.10, stays text."""
     if isinstance(value, dict):
-        return {str(key): _typed(item) for key, item in value.items()}
+        return {str(key): _typed(item, as_written=as_written) for key, item in value.items()}
     if isinstance(value, list):
-        return [_typed(item) for item in value]
+        return [_typed(item, as_written=as_written) for item in value]
     if isinstance(value, Unquoted) and value not in ("NaN", "Infinity", "-Infinity"):
         with suppress(ValueError):
-            return json.loads(value.lower() if value in ("True", "False") else value)
+            typed = json.loads(value.lower() if value in ("True", "False") else value)
+            if not (as_written and isinstance(typed, float) and repr(typed) != value):
+                return typed
     return str(value) if isinstance(value, str) else value
 
 
-def _json_object(value: Any) -> Any:
+def json_object(value: Any) -> Any:
     """Forms, and people in YAML too, give JSON as text."""
     if not isinstance(value, str):
         return _typed(value)
@@ -125,6 +130,17 @@ def _json_object(value: Any) -> Any:
         return storable(json.loads(value))
     except (ValueError, RecursionError) as error:
         raise ValueError(_("This is not valid JSON: %s") % error) from None
+
+
+def _variables(value: Any) -> Any:
+    return json_object(value) if isinstance(value, str) else _typed(value, as_written=True)
+
+
+def _function(reference: str) -> str:
+    file, _colon, name = reference.strip().rpartition(":")
+    if not (file.endswith(".py") and name.isidentifier()):
+        raise ValueError(_("Write it as FILE.py:NAME."))
+    return f"{file}:{name}"
 
 
 def as_rate(given: Any) -> float:
@@ -152,7 +168,10 @@ Label = Annotated[str, StringConstraints(max_length=200), AfterValidator(as_labe
 Text = Annotated[str, StringConstraints(min_length=1, max_length=1_000_000)]
 Duration = Annotated[str, AfterValidator(_checked_duration)]
 Goal = Annotated[float, BeforeValidator(as_rate)]
-JsonObject = Annotated[dict[str, Any], BeforeValidator(_json_object)]
+JsonObject = Annotated[dict[str, Any], BeforeValidator(json_object)]
+JsonList = Annotated[list[dict[str, Any]], BeforeValidator(json_object)]
+Variables = Annotated[dict[str, Any], BeforeValidator(_variables)]
+Function = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_function)]
 
 
 def require_distinct(key: str, names: list[str]) -> None:
@@ -161,3 +180,13 @@ def require_distinct(key: str, names: list[str]) -> None:
         if name in seen:
             raise fault_at(key, _("The name “%s” is used twice. Rename one.") % name)
         seen.add(name)
+
+
+@contextmanager
+def blaming(*path: str | int, prefix: str = "") -> Iterator[None]:
+    """A refusal inside the block becomes the fault of that place in the definition."""
+    try:
+        yield
+    except (Refusal, FormError) as error:
+        cause = error.messages[0] if isinstance(error, FormError) else str(error)
+        raise SpecFault(path, f"{prefix}: {cause}" if prefix else cause) from None

@@ -20,6 +20,8 @@ from campaigns.specs.base import (
 from campaigns.specs.scenario import ScenarioSpec
 from campaigns.specs.target import TargetSpec
 
+MAX_TARGETS = 12
+
 
 class ScheduleSpec(Spec):
     window: Duration
@@ -66,6 +68,9 @@ class CampaignSpec(AgentAndRelease, Pace):
     pass_goal: Goal | None = None
     target: TargetSpec | None = None
     target_id: str | None = None
+    # In place of either. Each is a variant.
+    targets: list[TargetSpec] = Field(default_factory=list, max_length=MAX_TARGETS)
+    target_ids: list[str] = Field(default_factory=list, max_length=MAX_TARGETS)
     scenarios: list[ScenarioSpec] = Field(default_factory=list)
     scenario_ids: list[str] = Field(default_factory=list)
     judge_model: Name | None = None
@@ -75,8 +80,11 @@ class CampaignSpec(AgentAndRelease, Pace):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if (self.target is None) == (self.target_id is None):
-            raise fault_at("target", _("A campaign needs one target."))
+        if sum(map(bool, (self.target, self.target_id, self.targets, self.target_ids))) != 1:
+            raise fault_at("target", _("A campaign needs one target, or one list of targets."))
+        if not all(target.name for target in self.targets):
+            raise fault_at("targets", _("Each of several targets needs a name."))
+        require_distinct("targets", [target.name for target in self.targets])
         if not self.scenarios and not self.scenario_ids:
             raise fault_at("scenarios", _("A campaign needs at least one scenario."))
         require_distinct("scenarios", [scenario.name for scenario in self.scenarios])

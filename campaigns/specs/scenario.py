@@ -4,17 +4,29 @@ from typing import Annotated, Any, Self
 from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field, model_validator
 
-from campaigns.specs.base import Name, Spec, Text, Unquoted, require_distinct
-from campaigns.specs.check import TOOL_KINDS, CheckSpec
+from campaigns.specs.base import (
+    JsonObject,
+    Name,
+    Spec,
+    SpecFault,
+    Text,
+    Unquoted,
+    Variables,
+    require_distinct,
+)
+from campaigns.specs.check import CheckSpec
+from campaigns.specs.placeholders import as_values, filled, filled_text, variables_in
 
 MAX_TURNS = 500
+# Under these keys a variable keeps its type. Elsewhere it is text.
+_TYPED = ("arguments", "json_schema", "tool_results")
 
 
 def _one_for_each_item(checks: Any) -> Any:
     """`not_contains: [a, b]` is two checks."""
 
     def expanded(check: Any) -> list[Any]:
-        for kind in ("contains", "not_contains") if isinstance(check, dict) else ():
+        for kind in ("contains", "not_contains", "retrieved") if isinstance(check, dict) else ():
             if check.get(kind) and isinstance(check[kind], list):
                 if any(isinstance(i, Unquoted) and re.search("[，、]", i) for i in check[kind]):
                     raise ValueError(
@@ -56,6 +68,9 @@ class CaseSpec(Spec):
     # Stays the same when both the name and the content change.
     id: Name | None = None
     critical: bool = False
+    vars: Variables = Field(default_factory=dict)
+    # By tool name: a result, or a list of {arguments, result or error}.
+    tool_results: JsonObject = Field(default_factory=dict)
     turns: list[TurnSpec] = Field(default_factory=list, max_length=MAX_TURNS)
     simulate: SimulationSpec | None = None
     # On the whole conversation.
@@ -67,6 +82,37 @@ class CaseSpec(Spec):
             raise ValueError(_("A case needs either “turns” or “simulate”."))
         return self
 
+    @property
+    def has_placeholders(self) -> bool:
+        """Far quicker to ask than `with_vars`."""
+        return "{{" in self.as_json()
+
+    def with_vars(self) -> "CaseSpec":
+        """As it is played. Raises SpecFault if a variable is missing, or makes a check invalid."""
+        own = self.model_dump(mode="json", exclude_defaults=True, exclude={"name", "id", "vars"})
+        if not (used := variables_in(own)):
+            return self
+        self.require_vars(used)
+        values = as_values(self.vars)
+
+        def fill(item: Any, key: str = "") -> Any:
+            if key == "function":  # Data never names code.
+                return item
+            if key in _TYPED:
+                return filled(item, values)
+            if isinstance(item, dict):
+                return {name: fill(part, name) for name, part in item.items()}
+            if isinstance(item, list):
+                return [fill(part) for part in item]
+            escape = re.escape if key == "regex" else str
+            return filled_text(item, values, escape) if isinstance(item, str) else item
+
+        return CaseSpec.parse(fill(own) | {"name": self.name, "id": self.id, "vars": self.vars})
+
+    def require_vars(self, names: set[str]) -> None:
+        for name in sorted(names - self.vars.keys()):
+            raise SpecFault(("vars",), _("The variable “%s” is used, and has no value.") % name)
+
     def placed_checks(self) -> list[tuple[int | None, CheckSpec]]:
         """Each check with its turn, or None for the whole conversation."""
         on_turns = [(n, check) for n, turn in enumerate(self.turns, 1) for check in turn.checks]
@@ -77,12 +123,12 @@ class CaseSpec(Spec):
         return self.critical or any(check.critical for _turn, check in self.placed_checks())
 
     @property
-    def checks_tools(self) -> bool:
-        return any(check.kind in TOOL_KINDS for _turn, check in self.placed_checks())
+    def functions(self) -> list[str]:
+        return [check.function for _turn, check in self.placed_checks() if check.function]
 
     @property
     def judge_calls(self) -> int:
-        return sum(check.judge is not None for _turn, check in self.placed_checks())
+        return sum(check.needs_judge for _turn, check in self.placed_checks())
 
     @property
     def generation_calls(self) -> int:

@@ -1,7 +1,7 @@
 """YAML read from its events: that keeps line numbers and the exact text, and bounds the size."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
@@ -18,6 +18,7 @@ MAX_BYTES = 100 * 1024**2
 MAX_DEPTH = 50
 # Counted with aliases expanded, which a small file can make enormous.
 MAX_VALUES = 10_000_000
+_VARIABLE = re.compile(r"(?P<escape>\$?)\$\{(?P<name>[A-Za-z_]\w*)\}", re.ASCII)
 _NUMBER_SIGN = re.compile(" #[0-9A-Z]")
 
 
@@ -41,14 +42,19 @@ class _Open:
 
 
 @contextmanager
-def read_yaml(file: IO[bytes]) -> Iterator[Any]:
-    """The file's data. A SpecFault inside the block is given its line in the file."""
+def read_yaml(file: IO[bytes], environment: Mapping[str, str] | None = None) -> Iterator[Any]:
+    """The file's data. A SpecFault inside the block is given its line in the file.
+
+    With an `environment`, each ${NAME} in a value is taken from it.
+    """
     source = Source(file)
     if source.size > MAX_BYTES:
         raise Refusal(_("A YAML file may be 100 MiB at most."))
     try:
         text = source.text()
         events = yaml.parse(text, Loader=yaml.CSafeLoader)
+        if environment is not None and "${" in text:
+            events = _expanded(events, environment)
         data = _build(_uncut(events, text) if _NUMBER_SIGN.search(text) else events)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -80,6 +86,26 @@ def _uncut(events: Iterator[Any], text: str) -> Iterator[Any]:
                 event.end_mark.line + 1,
                 _("YAML drops the text from # on. Put quotes around all of it."),
             )
+        yield event
+
+
+def _expanded(events: Iterator[Any], environment: Mapping[str, str]) -> Iterator[Any]:
+    """After parsing, so that no value can change the file's structure."""
+
+    def value(found: re.Match[str]) -> str:
+        if found["escape"]:
+            return found[0][1:]
+        if found["name"] not in environment:
+            advice = _(
+                "The environment variable %(name)s is not set. "
+                "For the text itself, write $${%(name)s}."
+            )
+            raise at_line(event.start_mark.line + 1, advice % {"name": found["name"]})
+        return storable(environment[found["name"]])
+
+    for event in events:
+        if isinstance(event, yaml.ScalarEvent):
+            event.value = _VARIABLE.sub(value, event.value)
         yield event
 
 

@@ -1,12 +1,12 @@
-"""Calling and timing, the same for every kind of target. Nothing is ever retried."""
+"""Requests and their timing, the same for every kind of service. Nothing is ever retried."""
 
 import asyncio
 import errno
 import json
 import re
 import time
-from collections.abc import AsyncIterator
-from typing import Any, cast
+from collections.abc import AsyncIterator, Awaitable
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -15,9 +15,10 @@ from pydantic_core import to_json
 
 from campaigns.runs.conversation import Message
 from campaigns.runs.records import Timing
-from campaigns.specs.target import PLACEHOLDER, TargetSpec
+from campaigns.specs.placeholders import filled, filled_text, names_in
+from campaigns.specs.target import HookSpec, TargetSpec
 from campaigns.targets import coze, dify, fastgpt, http, openai
-from campaigns.targets.answer import Answer
+from campaigns.targets.answer import Answer, as_answer
 from campaigns.targets.protocol import (
     BUSY_STATUSES,
     RATE_LIMITED,
@@ -27,9 +28,8 @@ from campaigns.targets.protocol import (
     Reply,
     TargetFailure,
 )
-from campaigns.text.look_alikes import has_visible_text
 from config.lib.errors import Refusal
-from config.lib.text import joined, one_line, shorten
+from config.lib.text import one_line, shorten
 from config.security.addresses import is_azure
 from config.security.outgoing import (
     private_authorities,
@@ -38,7 +38,6 @@ from config.security.outgoing import (
     seconds_to_wait,
     without_key,
 )
-from config.security.vault import unseal
 from modelconfigs.gateway.replies import MALFORMED
 
 PROTOCOLS: dict[str, type[Protocol]] = {
@@ -48,6 +47,8 @@ PROTOCOLS: dict[str, type[Protocol]] = {
     "fastgpt": fastgpt.FastGPT,
     "http": http.Http,
 }
+
+Result = TypeVar("Result")
 
 MAX_REPLY_BYTES = 16 * 1024**2
 # A longer reply is tidied in a thread, or it would add to the latency of the calls in flight.
@@ -68,28 +69,24 @@ class _TimedResponse(aiohttp.ClientResponse):
 
 
 class Caller:
-    """A session with one target, on one event loop."""
+    """A session with one host, on one event loop."""
 
     # What it raises when the proxy cannot be reached, and when the target cannot.
     _proxy_faults: tuple[type[Exception], ...] = (aiohttp.ClientProxyConnectionError,)
     _refusals: tuple[type[Exception], ...] = (aiohttp.ClientConnectorError,)
 
-    def __init__(self, spec: TargetSpec, sealed_key: str) -> None:
-        key = unseal(sealed_key, url=spec.base_url)
+    def __init__(self, spec: TargetSpec, key: str, url: str) -> None:
+        """`url` is the target's own, or that of a hook on another host, which gets no key."""
         self._spec, self._key = spec, key
-        self._host = urlsplit(spec.base_url).hostname or ""
-        self._proxy, self._authorities = (
-            proxy_for(spec.base_url),
-            private_authorities(spec.base_url),
-        )
+        self._host = urlsplit(url).hostname or ""
+        self._proxy, self._authorities = proxy_for(url), private_authorities(url)
         self._headers = {"content-type": "application/json"}
-        if key and "key" not in PLACEHOLDER.findall(
-            json.dumps([spec.base_url, spec.headers, spec.body])
-        ):
+        if key and "key" not in names_in([spec.base_url, spec.headers, spec.body]):
             self._headers["authorization"] = "Bearer {{key}}"
             if spec.kind == "openai" and is_azure(spec.base_url):
                 self._headers["api-key"] = "{{key}}"
-        self._headers |= {name.lower(): value for name, value in spec.headers.items()}
+        if url == spec.base_url:
+            self._headers |= {name.lower(): value for name, value in spec.headers.items()}
 
     async def __aenter__(self) -> "Caller":
         if await resolves_to_forbidden(self._host):
@@ -121,14 +118,32 @@ class Caller:
     async def __aexit__(self, *error: object) -> None:
         await self._session.close()
 
-    def new_conversation(self) -> Protocol:
-        return PROTOCOLS[self._spec.kind](self._spec, self._key)
+    async def ask(self, conversation: Protocol, history: list[Message]) -> Answer:
+        return await self._guarded(self._exchange(conversation, history))
 
-    async def ask(self, conversation: Protocol, history: list[dict[str, str]]) -> Answer:
+    async def run_hook(self, hook: HookSpec, conversation: Protocol) -> None:
+        async def request() -> None:
+            own = {name.lower(): value for name, value in hook.headers.items()}
+            async with self._session.request(
+                hook.method,
+                conversation.filled_url(hook.url),
+                data=None
+                if hook.body is None
+                else to_json(filled(hook.body, conversation.values())),
+                headers=_headers(self._headers | own, conversation),
+                allow_redirects=False,
+            ) as response:
+                if response.status >= 300:
+                    start = await response.content.read(START_LENGTH)
+                    raise _refusal(response, start.decode(_charset(response), "replace"))
+
+        await self._guarded(request())
+
+    async def _guarded(self, exchange: Awaitable[Result]) -> Result:
         busy = None
         try:
             async with asyncio.timeout(self._spec.timeout_s):
-                return await self._exchange(conversation, history)
+                return await exchange
         except TargetFailure as failure:
             label, detail, busy = failure.label, failure.detail, failure.busy
         except self._proxy_faults as error:
@@ -150,15 +165,12 @@ class Caller:
     def quotable(self, text: str) -> str:
         return shorten(one_line(without_key(text[:START_LENGTH], self._key)), 300)
 
-    async def _exchange(self, conversation: Protocol, history: list[dict[str, str]]) -> Answer:
+    async def _exchange(self, conversation: Protocol, history: list[Message]) -> Answer:
         reply, first_token = Reply(), None
-        headers = http.filled(self._headers, conversation.values())
-        if not all(value.isprintable() for value in headers.values()):
-            raise TargetFailure(_("The reply is not in the expected format"), "conversation_id")
         async with self._session.post(
             conversation.url(),
             data=to_json(conversation.body(history)),
-            headers=headers,
+            headers=_headers(self._headers, conversation),
             allow_redirects=False,
         ) as response:
             sent = cast(_TimedResponse, response).sent
@@ -192,8 +204,8 @@ class Caller:
             completion_tokens=reply.completion_tokens,
         )
         if sum(map(len, reply.pieces)) > INLINE_CHARACTERS:
-            return await asyncio.to_thread(self._answer, reply, timing)
-        return self._answer(reply, timing)
+            return await asyncio.to_thread(as_answer, reply, timing, self._key)
+        return as_answer(reply, timing, self._key)
 
     def _read(self, read: Any, text: str, reply: Reply, *event_name: str) -> None:
         try:
@@ -212,31 +224,15 @@ class Caller:
         except MALFORMED:
             raise TargetFailure(_("The reply is not in the expected format"), text) from None
 
-    def _answer(self, reply: Reply, timing: Timing) -> Answer:
-        def clean(text: str) -> str:
-            return without_key(joined([text]), self._key)
 
-        text, thought = map(clean, reply.finished_parts()[:2])
-        messages: list[Message] = []
-        for number, call in enumerate(reply.calls, 1):
-            function = {"name": clean(call.name).strip(), "arguments": clean(call.arguments)}
-            made = {"id": f"call_{number}", "type": "function", "function": function}
-            messages.append({"role": "assistant", "content": None, "tool_calls": [made]})
-            if call.result is not None:
-                messages.append(
-                    {"role": "tool", "tool_call_id": made["id"], "content": clean(call.result)}
-                )
-        if not (messages or has_visible_text(text)):
-            label = (
-                _("The reply holds nothing but thinking") if thought else _("The reply is empty")
-            )
-            raise TargetFailure(label, thought)
-        if text:
-            messages.append({"role": "assistant", "content": text})
-        if thought:
-            next(m for m in messages if m["role"] == "assistant")["reasoning_content"] = thought
-        aliases = {call.name.strip(): call.alias for call in reply.calls if call.alias}
-        return Answer(text, messages, timing, aliases)
+def _headers(templates: dict[str, str], conversation: Protocol) -> dict[str, str]:
+    values = conversation.values()
+    headers = {name: filled_text(value, values) for name, value in templates.items()}
+    if all(value.isprintable() for value in headers.values()):
+        return headers
+    if not conversation.conversation_id.isprintable():
+        raise TargetFailure(_("The reply is not in the expected format"), "conversation_id")
+    raise OurFault(_("A header must be one line of ASCII text."))
 
 
 def _charset(response: aiohttp.ClientResponse) -> str:

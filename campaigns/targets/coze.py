@@ -3,7 +3,9 @@
 from typing import Any
 from urllib.parse import urlencode
 
+from campaigns.runs.conversation import Message
 from campaigns.scoring.tool_diff import parse_arguments
+from campaigns.targets.http import at_path
 from campaigns.targets.protocol import Protocol, Reply, TargetFailure
 from modelconfigs.gateway.replies import as_text
 
@@ -15,15 +17,16 @@ class Coze(Protocol):
         query = urlencode({"conversation_id": self.conversation_id})
         return f"{super().url()}?{query}" if self.conversation_id else super().url()
 
-    def body(self, history: list[dict[str, str]]) -> dict[str, Any]:
+    def body(self, history: list[Message]) -> dict[str, Any]:
         self._answer_streamed = False
+        optional = {"custom_variables": self.spec.inputs, "parameters": self.spec.parameters}
         return {
             "bot_id": self.spec.bot_id,
             "user_id": self.session_id,
             "stream": True,
             "auto_save_history": True,
             "additional_messages": [{**history[-1], "content_type": "text"}],
-            **({"custom_variables": self.spec.inputs} if self.spec.inputs else {}),
+            **{name: self.with_vars(given) for name, given in optional.items() if given},
         }
 
     def read_whole(self, data: Any, reply: Reply) -> None:
@@ -49,6 +52,8 @@ class Coze(Protocol):
             case "conversation.message.completed", "tool_response" | "tool_output":
                 for call in [c for c in reply.calls if c.result is None][:1]:
                     call.result = as_text(data["content"])
+            case "conversation.message.completed", "knowledge" | "verbose":
+                _read_recall(parse_arguments(as_text(data.get("content"))), reply)
             case "conversation.chat.requires_action", _:
                 for wanted in data["required_action"]["submit_tool_outputs"]["tool_calls"]:
                     _add_call(wanted, reply)
@@ -70,3 +75,9 @@ def _add_call(made: dict[str, Any], reply: Reply) -> None:
     function, call = made.get("function") or made, reply.call()  # Coze Studio nests it.
     call.name, call.arguments = as_text(function["name"]), as_text(function.get("arguments") or "")
     call.alias = as_text(function.get("api_name") or "")  # The name has its plugin's before it.
+
+
+def _read_recall(message: dict[str, Any], reply: Reply) -> None:
+    if message.get("msg_type") == "knowledge_recall":
+        chunks = parse_arguments(as_text(message.get("data"))).get("chunks") or ()
+        reply.retrieve([{**c, "source": at_path(c, "meta.document.name")} for c in chunks])

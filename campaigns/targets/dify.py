@@ -1,28 +1,43 @@
-"""Dify's chat, agent and chatflow apps."""
+"""Dify's apps. A workflow or completion app takes the message as an input, and has no history."""
 
 from typing import Any
 
+from django.utils.translation import gettext as _
+
+from campaigns.runs.conversation import Message
 from campaigns.scoring.tool_diff import parse_arguments
-from campaigns.targets.protocol import UNKNOWN_ARGUMENTS, Protocol, Reply, TargetFailure
+from campaigns.targets.http import at_path
+from campaigns.targets.protocol import UNKNOWN_ARGUMENTS, OurFault, Protocol, Reply, TargetFailure
 from modelconfigs.gateway.replies import as_text
+
+PATHS = {
+    "chat": "/v1/chat-messages",
+    "workflow": "/v1/workflows/run",
+    "completion": "/v1/completion-messages",
+}
 
 
 class Dify(Protocol):
-    path = "/v1/chat-messages"
+    def url(self) -> str:
+        self.path = PATHS[self.spec.app]
+        return super().url()
 
-    def body(self, history: list[dict[str, str]]) -> dict[str, Any]:
+    def body(self, history: list[Message]) -> dict[str, Any]:
         self._agent_spoke, self._model_outputs = False, list[dict[str, Any]]()
-        return {
-            "inputs": self.spec.inputs,
-            "query": history[-1]["content"],
+        message, is_chat = history[-1]["content"], self.spec.app == "chat"
+        body = {
+            "inputs": self.with_vars(self.spec.inputs, None if is_chat else message),
             "user": self.session_id,
             "response_mode": "streaming" if self.stream else "blocking",
-            "conversation_id": self.conversation_id,
-            # Naming the conversation would cost the app a further model call.
-            "auto_generate_name": False,
         }
+        # Naming the conversation would cost the app a further model call.
+        of_a_chat = {"conversation_id": self.conversation_id, "auto_generate_name": False}
+        return body | {"query": message, **of_a_chat} if is_chat else body
 
     def read_whole(self, data: Any, reply: Reply) -> None:
+        if self.spec.app == "workflow":
+            self.read_event("", {**data, "event": "workflow_finished"}, reply)
+            return
         reply.say(data["answer"])
         for pause in (data.get("data") or {}).get("reasons") or ():
             reply.ask_user(pause.get("form_content") or pause)
@@ -48,11 +63,21 @@ class Dify(Protocol):
             case "message_end":
                 usage = (data.get("metadata") or {}).get("usage") or {}
                 reply.count(usage.get("prompt_tokens"), usage.get("completion_tokens"))
+                reply.retrieve((data.get("metadata") or {}).get("retriever_resources"))
                 reply.complete = True
+            case "text_chunk":
+                reply.say(data["data"].get("text"))
             case "error":
                 raise TargetFailure.reported(data)
             case "workflow_finished" if data["data"].get("status") in ("failed", "stopped"):
                 raise TargetFailure.reported(data["data"].get("error") or data["data"]["status"])
+            case "workflow_finished" if self.spec.app == "workflow":
+                reply.pieces, reply.complete = (
+                    [self._output(data["data"].get("outputs") or {})],
+                    True,
+                )
+            case "node_finished" if data["data"].get("node_type") == "knowledge-retrieval":
+                reply.retrieve((data["data"].get("outputs") or {}).get("result"))
             case "node_started" | "node_finished" if data["data"].get("node_type") == "tool":
                 _read_tool_node(data["data"], reply)
             case "node_finished" if data["data"].get("node_type") == "llm":
@@ -63,6 +88,18 @@ class Dify(Protocol):
                 reply.ask_user(data["data"].get("form_content") or data["data"])
             case "workflow_paused":
                 reply.complete = True
+
+    def _output(self, outputs: dict[str, Any]) -> str:
+        if not (path := self.spec.answer_path):
+            if len(outputs) > 1:
+                advice = _(
+                    "The workflow has several outputs. Set the target's answer_path to one of: %s."
+                )
+                raise OurFault(advice % ", ".join(outputs), answered=True)
+            return as_text(next(iter(outputs.values()), None) or "")
+        if (answer := at_path(outputs, path)) is None:
+            raise TargetFailure(_("The reply has nothing at %s") % path, outputs)
+        return as_text(answer)
 
     def end_stream(self, reply: Reply) -> None:
         """A model that was cut off matters if its text is in the reply, and was no inner step."""

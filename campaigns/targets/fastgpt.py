@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from campaigns.runs.conversation import Message
 from campaigns.targets.openai import OpenAI
 from campaigns.targets.protocol import Reply, TargetFailure
 from modelconfigs.gateway.replies import as_text
@@ -11,11 +12,12 @@ class FastGPT(OpenAI):
     path = "/api/v1/chat/completions"
     streams_by_default = True
 
-    def body(self, history: list[dict[str, str]]) -> dict[str, Any]:
+    def body(self, history: list[Message]) -> dict[str, Any]:
         return {
             "chatId": self.session_id,
             "messages": history[-1:],
-            "variables": self.spec.inputs,
+            "variables": self.with_vars(self.spec.inputs),
+            **({"appId": self.spec.app_id} if self.spec.app_id else {}),
             "stream": self.stream,
             # Only a detailed reply tells of tool calls, node errors and questions to the user.
             "detail": True,
@@ -51,11 +53,31 @@ class FastGPT(OpenAI):
 
 def _read_nodes(nodes: list[dict[str, Any]], reply: Reply) -> None:
     """The flow's own nodes. An agent hears of a tool's error below them, and may recover."""
+    _read_quotes(nodes, reply)
     for node in nodes:
         if error := node.get("errorText") or node.get("error"):
             raise TargetFailure.reported(error)
     # The last model to run wrote the reply, and FastGPT's own finish is always "stop".
     reply.end(next((n["finishReason"] for n in reversed(nodes) if n.get("finishReason")), None))
+
+
+def _read_quotes(nodes: list[dict[str, Any]], reply: Reply) -> None:
+    """A search may also be a tool of an agent, or lie inside a plugin."""
+    for node in nodes:
+        if (quotes := node.get("quoteList")) is not None:
+            reply.retrieve([_passage(quote) for quote in quotes])
+        for key in ("toolDetail", "pluginDetail", "childrenResponses"):
+            _read_quotes(node.get(key) or [], reply)
+
+
+def _passage(quote: dict[str, Any]) -> dict[str, Any]:
+    """It has a score for each step of the search. The last decided its rank."""
+    score = quote.get("score")
+    return {
+        "text": "\n".join(as_text(quote[key]) for key in ("q", "a") if quote.get(key)),
+        "source": quote.get("sourceName"),
+        "score": (score[-1].get("value") if score else None) if isinstance(score, list) else score,
+    }
 
 
 def _question(interactive: dict[str, Any]) -> str:

@@ -1,15 +1,15 @@
-"""Any service that takes JSON by POST, described by a template and two paths."""
+"""Any service that takes JSON by POST, described by a template and paths into its reply."""
 
 import re
 from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NoReturn
-from urllib.parse import quote
 
 from django.utils.translation import gettext as _
 
-from campaigns.specs.target import PLACEHOLDER
+from campaigns.runs.conversation import Message
+from campaigns.specs.placeholders import filled
 from campaigns.targets.protocol import OurFault, Protocol, Reply, TargetFailure
 from modelconfigs.gateway.replies import as_text
 
@@ -25,26 +25,30 @@ _TELLING_LENGTH = 4
 
 class Http(Protocol):
     def url(self) -> str:
-        quoted = {name: quote(value, safe="") for name, value in self.values().items()}
-        return str(filled(self.spec.base_url, quoted))
+        return self.filled_url(self.spec.base_url)
 
-    def body(self, history: list[dict[str, str]]) -> dict[str, Any]:
+    def body(self, history: list[Message]) -> dict[str, Any]:
+        # For each event that had calls, those calls.
+        self._made: list[list[Any]] = []
         values = self.values() | {"message": history[-1]["content"], "messages": history}
         return dict(filled(self.spec.body, values))
 
     def read_whole(self, data: Any, reply: Reply) -> None:
         self._note_ending(data, reply)
         self._note_conversation(data)
+        self._note_work(data, reply)
+        reply.add_calls(self._made.pop() if self._made else None)
         answer = at_path(data, self.spec.answer_path)
-        if answer is None:
+        if answer is None and not reply.calls:
             raise TargetFailure(_("The reply has nothing at %s") % self.spec.answer_path, data)
-        reply.pieces = [as_text(answer)]
+        reply.pieces = [] if answer is None else [as_text(answer)]
 
     def read_event(self, name: str, data: Any, reply: Reply) -> None:
         if _FAILED.fullmatch(name) or (isinstance(data, dict) and data.get("error")):
             raise _failure(data)
         self._note_ending(data, reply)
         self._note_conversation(data)
+        self._note_work(data, reply)
         if data != "[DONE]" and (piece := at_path(data, self.spec.answer_path)) is not None:
             kinds = (name, at_path(data, "type"), at_path(data, "event"))
             if any(kind in _THINKING for kind in kinds):
@@ -55,10 +59,16 @@ class Http(Protocol):
             reply.complete = True
 
     def end_stream(self, reply: Reply) -> None:
-        if self.spec.stream_text == "whole" or (
+        is_whole = self.spec.stream_text == "whole" or (
             self.spec.stream_text is None and _repeats_itself(reply.pieces)
-        ):
+        )
+        if is_whole:
             del reply.pieces[:-1]
+        # A stream may repeat its calls so far, as it may its text.
+        grows = all(later[: len(one)] == one for one, later in pairwise(self._made))
+        repeats = grows and (is_whole or len({*map(len, self._made)}) > 1)
+        for made in self._made[-1:] if repeats else self._made:
+            reply.add_calls(made)
 
     def _note_ending(self, data: Any, reply: Reply) -> None:
         """The ways in which services commonly say that a reply failed, or was cut off."""
@@ -75,6 +85,13 @@ class Http(Protocol):
             for key in ("finish_reason", "stop_reason"):
                 if isinstance(reason := at_path(data, holder + key), str):
                     reply.end(reason)
+
+    def _note_work(self, data: Any, reply: Reply) -> None:
+        if self.spec.contexts_path:
+            reply.retrieve(at_path(data, self.spec.contexts_path))
+        if self.spec.tool_calls_path and (made := at_path(data, self.spec.tool_calls_path)):
+            self._made.append(made if isinstance(made, list) else [made])
+            reply.complete = True
 
     def _note_conversation(self, data: Any) -> None:
         if self.spec.conversation_id_path and (
@@ -104,19 +121,6 @@ def _ask_which() -> NoReturn:
         ),
         answered=True,
     )
-
-
-def filled(template: Any, values: dict[str, Any]) -> Any:
-    """Filled after parsing, and in one pass, so that no value can change the structure."""
-    if isinstance(template, dict):
-        return {key: filled(item, values) for key, item in template.items()}
-    if isinstance(template, list):
-        return [filled(item, values) for item in template]
-    if not isinstance(template, str):
-        return template
-    if whole := PLACEHOLDER.fullmatch(template):
-        return values[whole[1]]
-    return PLACEHOLDER.sub(lambda match: as_text(values[match[1]]), template)
 
 
 def at_path(data: Any, path: str) -> Any:

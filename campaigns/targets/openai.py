@@ -1,8 +1,10 @@
-"""OpenAI's chat API. The client keeps the history."""
+"""OpenAI's chat API, or its Responses API. The client keeps the history."""
 
 from typing import Any
 
+from campaigns.runs.conversation import Message
 from campaigns.targets.protocol import Protocol, Reply, TargetFailure
+from modelconfigs.gateway import responses_api
 from modelconfigs.gateway.replies import as_text, reported_error
 
 KEEPALIVES = ("", "ping", "keepalive", "keep-alive", "heartbeat")
@@ -12,16 +14,32 @@ class OpenAI(Protocol):
     path = "/chat/completions"
     streams_by_default = False
 
-    def body(self, history: list[dict[str, str]]) -> dict[str, Any]:
-        system = [{"role": "system", "content": self.spec.system}] if self.spec.system else []
-        body: dict[str, Any] = {"model": self.spec.model, "messages": [*system, *history]}
+    @property
+    def _uses_responses(self) -> bool:
+        return self.spec.base_url.partition("?")[0].rstrip("/").endswith("/responses")
+
+    def url(self) -> str:
+        return self.filled_url(self.spec.base_url) if self._uses_responses else super().url()
+
+    def body(self, history: list[Message]) -> dict[str, Any]:
+        spec = self.spec
+        system = (
+            [{"role": "system", "content": as_text(self.with_vars(spec.system))}]
+            if spec.system
+            else []
+        )
+        body: dict[str, Any] = {"model": spec.model, "messages": [*system, *history]}
+        if spec.tools:
+            body["tools"] = spec.tools
         if self.stream:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
-        return {k: v for k, v in (body | self.spec.extra_body).items() if v is not None}
+        body = responses_api.as_request(body) if self._uses_responses else body
+        extra = self.with_vars(spec.extra_body) if spec.extra_body else {}
+        return {k: v for k, v in (body | extra).items() if v is not None}
 
     def read_whole(self, data: Any, reply: Reply) -> None:
         self._read(data, reply)
-        if not data["choices"]:
+        if not (self._uses_responses or data["choices"]):
             raise LookupError("choices")
 
     def read_event(self, name: str, data: Any, reply: Reply) -> None:
@@ -31,16 +49,22 @@ class OpenAI(Protocol):
             )
         if isinstance(data, dict):
             said = len(reply.pieces)
-            self._read(data, reply)
+            choices = (
+                choice for chunk in self._read(data, reply) for choice in chunk.get("choices") or ()
+            )
             # An agent may finish a round of tool calls, and then speak on.
-            finishes = any(choice.get("finish_reason") for choice in data.get("choices") or ())
+            finishes = any(choice.get("finish_reason") for choice in choices)
             reply.complete = finishes or (reply.complete and len(reply.pieces) == said)
         elif (word := as_text(data).strip().lower()) == "[done]":
             reply.complete = True
         elif not name and word not in KEEPALIVES:
             raise TargetFailure.reported(data)
 
-    def _read(self, data: dict[str, Any], reply: Reply) -> None:
+    def _read(self, data: dict[str, Any], reply: Reply) -> list[dict[str, Any]]:
+        """Returns it as chunks of the chat format."""
         if error := reported_error(data):
             raise TargetFailure.reported(error)
-        reply.read_completion(data)
+        chunks = responses_api.as_chunks(data) if self._uses_responses else [data]
+        for chunk in chunks:
+            reply.read_completion(chunk)
+        return chunks

@@ -1,12 +1,17 @@
 """What a kind of target describes: its request, and how to read its reply. It does no I/O."""
 
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, ClassVar, Self
+from urllib.parse import quote
 
 from django.utils.translation import gettext as _
 
+from campaigns.runs.conversation import Message
+from campaigns.runs.passages import Passage, as_passages
+from campaigns.specs.placeholders import as_values, filled, filled_text
 from campaigns.specs.target import TargetSpec
 from modelconfigs.gateway import replies
 from modelconfigs.gateway.failures import FINISH_REASONS, Kind
@@ -58,6 +63,27 @@ class OurFault(Exception):
 class Reply(replies.Reply):
     # Whether the service said that this is all. A stream without that was cut off.
     complete: bool = False
+    passages: list[Passage] | None = None
+
+    def retrieve(self, found: object) -> None:
+        """Services may tell of one passage twice: in its node, and at the end."""
+        if found is not None:
+            every = (*(self.passages or ()), *as_passages(found))
+            self.passages = list({(p["text"], p.get("source")): p for p in every}.values())
+
+    def add_calls(self, made: Any) -> None:
+        """OpenAI's tool calls, or plain ones with a name, arguments and perhaps a result."""
+        for one in made if isinstance(made, list) else [made] if made else ():
+            one = {"name": one} if isinstance(one, str) else one
+            fields = one | one["function"] if isinstance(one.get("function"), dict) else one
+            call = self.call(fields.get("id"))
+            call.name = as_text(_first(fields, "name", "tool", "tool_name") or call.name)
+            given = _first(fields, "arguments", "args", "input", "parameters")
+            call.arguments = (
+                call.arguments or UNKNOWN_ARGUMENTS if given is None else as_text(given)
+            )
+            if (result := _first(fields, "result", "output", "observation")) is not None:
+                call.result = as_text(result)
 
     def ask_user(self, question: object) -> None:
         """The agent has stopped to wait for a person, and that is its reply."""
@@ -84,15 +110,19 @@ class Reply(replies.Reply):
         return parts
 
 
+def _first(fields: dict[str, Any], *names: str) -> Any:
+    return next((fields[name] for name in names if fields.get(name) is not None), None)
+
+
 class Protocol:
     """One conversation with a target."""
 
     # What follows the base URL. Any part of it that the user included is not repeated.
-    path: ClassVar[str] = ""
+    path = ""
     streams_by_default: ClassVar[bool] = True
 
-    def __init__(self, spec: TargetSpec, key: str) -> None:
-        self.spec, self.key = spec, key
+    def __init__(self, spec: TargetSpec, key: str, variables: Mapping[str, Any]) -> None:
+        self.spec, self.key, self.variables = spec, key, variables
         self.stream = self.streams_by_default if spec.stream is None else spec.stream
         # Ours, and the one that the service gives.
         self.session_id = uuid.uuid4().hex
@@ -102,9 +132,9 @@ class Protocol:
         self.reply_start = ""
 
     def url(self) -> str:
-        return _address(self.spec.base_url, self.path)
+        return _address(self.filled_url(self.spec.base_url), self.path)
 
-    def body(self, history: list[dict[str, str]]) -> dict[str, Any]:
+    def body(self, history: list[Message]) -> dict[str, Any]:
         """`history` is the conversation so far, and ends with the user's new message."""
         raise NotImplementedError
 
@@ -123,7 +153,16 @@ class Protocol:
             "key": self.key,
             "session_id": self.session_id,
             "conversation_id": self.conversation_id,
+            **as_values(self.variables),
         }
+
+    def filled_url(self, url: str) -> str:
+        return filled_text(url, self.values(), partial(quote, safe="")) if "{{" in url else url
+
+    def with_vars(self, template: Any, message: str | None = None) -> Any:
+        """For a part that a service may show or store, and that therefore never gets the key."""
+        values = as_values(self.variables) | {"session_id": self.session_id}
+        return filled(template, values if message is None else values | {"message": message})
 
 
 @lru_cache(maxsize=64)

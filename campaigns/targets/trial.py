@@ -8,8 +8,10 @@ from django.utils.translation import gettext as _
 from campaigns.models import Target
 from campaigns.specs.target import TargetSpec
 from campaigns.targets.answer import Answer
-from campaigns.targets.caller import PROTOCOLS, Caller
+from campaigns.targets.caller import PROTOCOLS
+from campaigns.targets.connection import Connection, Conversation
 from campaigns.targets.protocol import RATE_LIMITED, OurFault, Protocol, TargetFailure
+from campaigns.targets.tool_loop import Unfinished
 from config.lib.errors import Refusal
 
 
@@ -30,17 +32,23 @@ def try_target(target: Target, message: str) -> Trial:
 
 
 async def _ask(spec: TargetSpec, sealed_key: str, message: str) -> Trial:
-    async with Caller(spec, sealed_key) as caller:
-        conversation = caller.new_conversation()
+    """With no case, it has no variables or mocks, and so runs no hooks and answers no call."""
+    bare = spec.model_copy(update={"setup": None, "teardown": None})
+    async with Connection(bare, sealed_key) as connection:
+        conversation = Conversation(connection, {}, {}, lambda: asyncio.sleep(0))
         try:
-            return Trial(await caller.ask(conversation, [{"role": "user", "content": message}]))
+            return Trial(await conversation.ask(message))
+        except Unfinished as unfinished:
+            return Trial(unfinished.answer)
         except TargetFailure as failure:
-            start = caller.quotable(conversation.reply_start)
+            if not spec.base_url:
+                return Trial(failure=str(failure))
+            start = connection.callers[spec.base_url].quotable(conversation.protocol.reply_start)
             return Trial(
                 failure=failure.label if failure.detail == start else str(failure),
-                address=PROTOCOLS[spec.kind](spec, "KEY").url(),  # A URL may hold the key.
+                address=PROTOCOLS[spec.kind](spec, "KEY", {}).url(),  # A URL may hold the key.
                 reply_start=start,
-                advice=_advice(conversation),
+                advice=_advice(conversation.protocol),
             )
 
 

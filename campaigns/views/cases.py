@@ -8,11 +8,10 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from campaigns.forms.library import DraftRequestForm, ProposalForm, ProposalFormSet
 from campaigns.library import additions
-from campaigns.library.case_editor import CaseEditor, in_editor_words
+from campaigns.library.case_editor import OFFERED_KINDS, CaseEditor, in_editor_words
 from campaigns.library.drafts import draft_cases
 from campaigns.models import LibraryCase, LibraryScenario
 from campaigns.specs.base import SpecFault
-from campaigns.specs.check import KINDS
 from config.accounts.roles import Role, requires
 from config.forms.versions import CHANGED_MEANWHILE, version_of
 from config.lib.errors import Refusal
@@ -42,7 +41,7 @@ def edit(request: HttpRequest, scenario_id: int, case_id: int | None = None) -> 
         "scenario": scenario,
         "case": case,
         "editor": editor,
-        "kinds": KINDS,
+        "kinds": OFFERED_KINDS,
         "error": error,
         "version": version,
     }

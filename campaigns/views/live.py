@@ -48,7 +48,11 @@ def run_again(request: HttpRequest, campaign_id: int) -> HttpResponse:
         )
     if form.is_valid():
         return redirect(blueprint.start())
-    context = {"campaign": campaign, "preview": blueprint.preview(), "target": blueprint.target}
+    context = {
+        "campaign": campaign,
+        "preview": blueprint.preview(),
+        "addresses": blueprint.addresses,
+    }
     return render(request, "campaigns/live/again.html", context | {"form": form})
 
 

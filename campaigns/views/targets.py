@@ -1,4 +1,5 @@
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -9,17 +10,18 @@ from django.views.decorators.http import require_POST, require_safe
 from campaigns.execution.control import pass_key_on
 from campaigns.forms.target import KIND_LABELS, TargetForm, TrialForm
 from campaigns.models import Target
-from config.accounts.roles import Role, requires
+from campaigns.specs.target import CODE_KINDS, TargetSpec
+from config.accounts.roles import Role, has_role, requires
 from config.lib.http import bound_form
 from config.lib.text import storable
 
 
 @require_safe
 def target_list(request: HttpRequest) -> HttpResponse:
-    targets = [(target, KIND_LABELS[target.spec["kind"]]) for target in Target.objects.all()]
-    return render(
-        request, "campaigns/targets/list.html", {"targets": targets, "kinds": KIND_LABELS}
-    )
+    targets = [(t, KIND_LABELS[t.spec["kind"]], "folder" in t.spec) for t in Target.objects.all()]
+    may_name_code = has_role(request.user, Role.ADMINISTRATOR)
+    kinds = {k: label for k, label in KIND_LABELS.items() if may_name_code or k not in CODE_KINDS}
+    return render(request, "campaigns/targets/list.html", {"targets": targets, "kinds": kinds})
 
 
 def _form(form_class: type[TargetForm], request: HttpRequest, target_id: int | None) -> TargetForm:
@@ -27,7 +29,11 @@ def _form(form_class: type[TargetForm], request: HttpRequest, target_id: int | N
     kind = target.spec["kind"] if target.pk else request.GET.get("kind", "openai")
     if kind not in KIND_LABELS:
         raise Http404
-    return bound_form(form_class, request, target=target, kind=kind)
+    may_name_code = has_role(request.user, Role.ADMINISTRATOR)
+    has_code = kind in CODE_KINDS or (target.pk and TargetSpec.parse(target.spec).names_code)
+    if has_code and not may_name_code:
+        raise PermissionDenied
+    return bound_form(form_class, request, target=target, kind=kind, may_name_code=may_name_code)
 
 
 @requires(Role.ENGINEER)
@@ -57,6 +63,7 @@ def try_it(request: HttpRequest, target_id: int | None = None) -> HttpResponse:
 
     form, message = _form(TrialForm, request, target_id), storable(request.POST.get("message", ""))
     faults = [f"{field.label}: {field.errors[0]}" for field in form if field.errors]
+    faults += map(str, form.non_field_errors())
     if not message.strip():
         faults.append(f"{_('Message')}: {_('This is required.')}")
     trial = Trial(failure=" ".join(faults)) if faults else try_target(form.target, message)

@@ -58,7 +58,8 @@ class JobKind:
         job, created = Job.objects.get_or_create(kind=self.name, subject_id=subject_id)
         if not created:  # It may be asleep until a later time.
             Job.objects.filter(pk=job.pk, holder="").update(free_at=timezone.now())
-        transaction.on_commit(lambda: self.wake(subject_id, preferred_process))
+        if self.threads:
+            transaction.on_commit(lambda: self.wake(subject_id, preferred_process))
 
     def hold(self, subject_id: int) -> Lease:
         """Create the job already claimed: a worker gets it only if this process dies."""

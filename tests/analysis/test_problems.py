@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from analysis.jobs import TRACKING
 from campaigns.execution.removal import REMOVAL
 from campaigns.reporting.report import report_of
 from tests.support.factories import imported, run
@@ -243,3 +244,19 @@ def test_a_moved_campaign_takes_its_findings_along(findings, problems, api, comm
     now = api.get(f"/api/campaigns/{stray.pk}/analysis").json()
     assert [finding["id"] for finding in now["result"]["problems"]] == [key, other]
     assert now["follow_ups"][other]["review"] == "confirmed"
+
+
+def test_a_campaigns_page_leaves_large_later_campaigns_to_a_job(command, api, monkeypatch):
+    monkeypatch.setattr("analysis.problems.tracking.RUNS_WAITED_FOR", 3)
+    first = imported([run("failed", case="a", reason="答错")] * 5)
+    imported([run(case="a")] * 5)
+    command("analyze_campaign", first.pk, "--model", "builtin")
+
+    def status():
+        return api.get(f"/api/campaigns/{first.pk}/analysis").json()["result"]["problems"][0][
+            "status"
+        ]
+
+    assert status() == "open"
+    TRACKING.run_to_end(first.agent_id)
+    assert status() == "fixed"

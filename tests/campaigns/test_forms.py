@@ -9,7 +9,7 @@ from django.test import Client
 from django.utils import timezone, translation
 
 from campaigns.execution import control
-from campaigns.models import LibraryCase, LibraryScenario, Playback, Target
+from campaigns.models import CampaignTarget, LibraryCase, LibraryScenario, Target
 from campaigns.scoring.judge_request import JUDGE
 from config.models import ApiToken, KeptSecret
 from config.security import vault
@@ -143,7 +143,7 @@ def test_a_corrected_key_reaches_a_paused_campaign(engineer, target):
     control.pause(campaign)
 
     def key():
-        return vault.unseal(Playback.objects.get().sealed_key, url=target.url)
+        return vault.unseal(CampaignTarget.objects.get().sealed_key, url=target.url)
 
     url = library.get_absolute_url()
     engineer.post(url, target_fields(target, key="corrected"))

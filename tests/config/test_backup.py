@@ -63,7 +63,7 @@ def test_a_backup_of_a_busy_server_restores_with_working_keys(busy, new_product,
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     with zipfile.ZipFile(file) as zipped:
         inside = b"".join(map(zipped.read, zipped.namelist())).decode()
-    sealed = original.sql("SELECT sealed_key FROM campaigns_playback")[0][0]
+    sealed = original.sql("SELECT sealed_key FROM campaigns_campaigntarget")[0][0]
     secret = (original.home / "secret_key").read_text()
     assert [text for text in (KEY, sealed, secret) if text in inside] == []
 

@@ -10,6 +10,7 @@ from campaigns.ingest.files.flat.columns import FIELD_OF
 from campaigns.ingest.files.further_fields import further_fields, is_history
 from campaigns.ingest.files.source import Source, at_line, describe, parse_json
 from campaigns.ingest.reading import Reading
+from campaigns.runs.passages import taken_passages
 from campaigns.runs.records import RunRecord
 from campaigns.vocabulary import RunStatus
 
@@ -58,7 +59,9 @@ def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
             if (key := k.strip().lower()) in tidy and key not in read
         }
         tidy = {key: value for key, value in tidy.items() if key in read}
-        tidy["metadata"] = further_fields(unread) or None
+        further = further_fields(unread)
+        tidy.setdefault("contexts", taken_passages(further))
+        tidy["metadata"] = further or None
     if isinstance(checks := tidy.get("checks"), list):
         tidy["checks"] = [
             {k: v for k, v in check.items() if v is not None} if isinstance(check, dict) else check

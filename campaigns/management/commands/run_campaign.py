@@ -13,16 +13,16 @@ from django.utils.translation import ngettext
 from campaigns.execution import control
 from campaigns.execution.activity import Activity
 from campaigns.execution.blueprint import plan_campaign
-from campaigns.jobs import PLAY
+from campaigns.jobs import PLAY, PLAY_AT_TERMINAL
+from campaigns.library.campaign_file import read_campaign_file
 from campaigns.management.arguments import rate
 from campaigns.models import Campaign, CampaignStatus
 from campaigns.reporting.gates import gate_faults
 from campaigns.reporting.report import report_of, summary_text
 from campaigns.signals import campaign_awaited
-from campaigns.specs.yaml_file import read_yaml
 from config.jobs.shutdown import STOP_SIGNALS
 from config.lib.errors import Refusal
-from config.management.base import Error, ProductCommand, failed_gate, opened
+from config.management.base import Error, ProductCommand, failed_gate
 from config.management.progress import Progress, showing_progress
 from config.security.outgoing import clean_key, key_from_environment
 
@@ -65,10 +65,11 @@ class Command(ProductCommand):
             campaign = Campaign.objects.with_id(resume)
             key = clean_key(key_from_environment(api_key_env)) if api_key_env else ""
             with suppress(control.AlreadyEnded):  # Only its report is left to print.
-                control.resume(campaign, key=key)
+                control.resume(campaign, key=key, is_terminal=True)
 
         with _pausing_on_signal(campaign), showing_progress(lambda: _progress(campaign)):
-            PLAY.run_to_end(campaign.pk)
+            for job in (PLAY_AT_TERMINAL, PLAY):
+                job.run_to_end(campaign.pk)
         campaign = Campaign.objects.with_id(str(campaign.pk))
         if campaign.status == CampaignStatus.PAUSED:
             raise Refusal(
@@ -90,8 +91,8 @@ class Command(ProductCommand):
 
 def _start(file: Path) -> Campaign:
     """In a function, so that a large file's data is freed before the campaign plays."""
-    with opened(file) as content, read_yaml(content) as data:
-        blueprint = plan_campaign(data, may_read_environment=True)
+    with read_campaign_file(file) as data:
+        blueprint = plan_campaign(data, may_read_environment=True, folder=file.resolve().parent)
     return blueprint.start()
 
 

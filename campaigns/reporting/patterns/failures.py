@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from campaigns.models import Run
+from campaigns.scoring.outcome import failure_label
 from campaigns.vocabulary import FAILURES, Critical, FailureKind, RunStatus
 
 _FIELDS = (
@@ -74,7 +75,7 @@ def _by_check(
             status=RunStatus.FAILED.value,
             reason=check["reason"] or check["name"],
             kind=check.get("kind", ""),
-            label=_("Failed the check: %s") % check["name"] if is_rule else "",
+            label=failure_label(check.get("kind", ""), check["name"]) if is_rule else "",
             critical=Critical.BROKEN.value if is_critical else None,
             check=check["name"],
             position=position,

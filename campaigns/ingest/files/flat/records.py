@@ -21,6 +21,7 @@ from campaigns.ingest.files.tables.cells import SECONDS, Unreadable
 from campaigns.ingest.files.tables.table import Entry, Heading
 from campaigns.ingest.files.verdict_words import BLANKS, says_critical, word
 from campaigns.ingest.reading import SAMPLE, Reading
+from campaigns.runs.passages import taken_passages
 from campaigns.runs.records import RunRecord
 from campaigns.vocabulary import RunStatus
 from config.lib.errors import Refusal
@@ -149,9 +150,11 @@ class _Mapper:
         carried = {key: row[key] for key in _CARRIED_OVER if isinstance(row.get(key), dict | list)}
         if is_history(row.get("verdicts")):
             carried["verdicts"] = row["verdicts"]
+        metadata = self._metadata(row, carried)
         fields = {
             **carried,
-            "metadata": self._metadata(row, carried),
+            "contexts": taken_passages(metadata) if metadata else None,
+            "metadata": metadata or None,
             **{key: _name(cell.get(key)) for key in ("id", "scenario", "variant")},
             "case": _name(cell.get("case") if cell.get("case") is not None else asked),
             "status": status,
