@@ -22,12 +22,16 @@ def free_name(name: str, taken: Container[str]) -> str:
     return next(n for n in numbered if n not in taken) if name in taken else name
 
 
-def stored_spec(case: CaseSpec) -> dict[str, object]:
-    if case.functions:
+def refuse_code(cases: Iterable[CaseSpec]) -> None:
+    if name := next((case.name for case in cases if case.functions), None):
         raise Refusal(
             _("“%s” has a function check. Only a campaign file on the command line may name code.")
-            % case.name
+            % name
         )
+
+
+def stored_spec(case: CaseSpec) -> dict[str, object]:
+    refuse_code([case])
     return {key: value for key, value in case.as_data().items() if key not in ("name", "id")}
 
 

@@ -16,7 +16,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from campaigns.forms.library import LibraryUploadForm
 from campaigns.ingest.advice import Advice, advice_of
 from campaigns.ingest.options import Extent
-from campaigns.library.additions import Delivery, scenarios_from_yaml
+from campaigns.library.additions import Delivery, refuse_code, scenarios_from_yaml
 from campaigns.library.case_table import CaseTable
 from campaigns.library.list_cells import ListCells
 from campaigns.models import LibraryScenario
@@ -51,6 +51,7 @@ def _import(
             specs = scenarios_from_yaml(file)
         else:
             specs = table.scenarios(file, default_scenario=scenario.name if scenario else path.stem)
+        refuse_code(case for spec in specs for case in spec.cases)
     except Refusal as refusal:
         return shown | {"error": advice_of(refusal).for_page()}
 

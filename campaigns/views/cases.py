@@ -56,11 +56,14 @@ def _save(case: LibraryCase, editor: CaseEditor) -> str | None:
     """Returns what is wrong, if anything is."""
     try:
         spec = editor.spec()
+        stored = additions.stored_spec(spec)
     except SpecFault as fault:
         return in_editor_words(fault)
+    except Refusal as refusal:
+        return str(refusal)
     if case.scenario.cases.filter(name=spec.name).exclude(pk=case.pk).exists():
         return _("This name is taken.")
-    case.name, case.spec = spec.name, additions.stored_spec(spec)
+    case.name, case.spec = spec.name, stored
     if case.state == LibraryCase.State.DRAFT:
         case.state = LibraryCase.State.ACTIVE
     case.save()

@@ -1,5 +1,6 @@
 """Targets, hooks and checks that are the user's own code, and who may name it."""
 
+import io
 import json
 import sys
 import textwrap
@@ -263,6 +264,10 @@ def test_an_engineer_cannot_run_code_or_read_the_environment(
         in engineer.post(f"/scenarios/{scenario.pk}/cases/new", editor | {"action": "save"}).text
     )
 
+    file = io.BytesIO(json.dumps(definition(service, case("a", {"function": function}))).encode())
+    file.name = "cases.json"
+    assert "命令行" in engineer.post("/scenarios/import", {"file": file}).text
+
     literal = definition(
         {**service, "system": "${HIDDEN}"},
         case(say="${HIDDEN} {{vars.a}}", vars={"a": "${HIDDEN}"}),
@@ -276,7 +281,7 @@ def test_an_engineer_cannot_run_code_or_read_the_environment(
 def test_no_page_or_worker_plays_the_code_of_a_campaign_file(api, engineer, trap, workers):
     campaign = plan_campaign(definition(PYTHON), folder=trap.parent).start()
     url = f"/api/campaigns/{campaign.pk}"
-    assert api.post(f"{url}/pause").status_code == 200
+    assert api.post(f"{url}/pause").status_code == 202
     for action in ("resume", "again"):
         assert "命令行" in api.post(f"{url}/{action}").json()["detail"]
     api.post(f"{url}/cancel")

@@ -60,7 +60,7 @@ def test_the_grid_leads_with_the_comparison_and_filters_to_disagreements(targets
         (1600, (1600 * 2 + 160 * 8) / 1e6),
         (1600, None),
     ]
-    assert page.text.index("变差") < page.text.index("&lt;b&gt;不会")
+    assert page.text.index("status regressed") < page.text.index("&lt;b&gt;不会")
     rows = engineer.get(url, {"only": "disagreements"}).context["rows"]
     assert [row.case for row, _scenario in rows] == [f"难{n}" for n in range(8)]
 
