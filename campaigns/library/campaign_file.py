@@ -1,7 +1,7 @@
 """A campaign file on the command line, where it may name other files and the environment."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,17 +17,18 @@ from config.lib.text import shorten
 from config.management.base import opened
 
 _YAML = (".yaml", ".yml", ".json")
+Tell = Callable[[str], None]
 
 
 @contextmanager
-def read_campaign_file(file: Path) -> Iterator[Any]:
+def read_campaign_file(file: Path, tell: Tell) -> Iterator[Any]:
     """Its data, with the scenarios and cases of the files that it names."""
     with opened(file) as content, read_yaml(content, os.environ) as data:
         if isinstance(data, dict):
             for index, scenario in enumerate(_listed(data.get("scenarios"))):
                 if isinstance(scenario, dict):
-                    _take_in(scenario, "cases", file.parent, ("scenarios", index))
-            _take_in(data, "scenarios", file.parent, ())
+                    _take_in(scenario, "cases", file.parent, ("scenarios", index), tell)
+            _take_in(data, "scenarios", file.parent, (), tell)
         yield data
 
 
@@ -35,7 +36,7 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def _take_in(holder: dict[str, Any], key: str, folder: Path, place: Place) -> None:
+def _take_in(holder: dict[str, Any], key: str, folder: Path, place: Place, tell: Tell) -> None:
     items = _listed(holder.get(key))
     if not any(isinstance(item, str) for item in items):
         return
@@ -45,7 +46,7 @@ def _take_in(holder: dict[str, Any], key: str, folder: Path, place: Place) -> No
             holder[key].append(item)
             continue
         try:
-            scenarios = _scenarios_in(folder / item)
+            scenarios = _scenarios_in(folder / item, tell)
         except Refusal as refusal:
             raise SpecFault((*place, key), f"{item}: {refusal}") from None
         holder[key] += (
@@ -53,22 +54,26 @@ def _take_in(holder: dict[str, Any], key: str, folder: Path, place: Place) -> No
         )
 
 
-def _scenarios_in(file: Path) -> list[ScenarioSpec]:
+def _scenarios_in(file: Path, tell: Tell) -> list[ScenarioSpec]:
     """A bare list of cases is one scenario, with the file's name."""
     with opened(file) as content:
         if file.suffix.lower() not in _YAML:
-            return _table(content, file.stem)
+            return _table(content, file, tell)
         with read_yaml(content, os.environ) as data:
-            if isinstance(data, list) and not any("cases" in item for item in data if item):
+            if isinstance(data, list) and not any(_is_scenario(item) for item in data):
                 return [ScenarioSpec.parse({"name": file.stem, "cases": data})]
-            if isinstance(data, dict) and "cases" in data:
+            if _is_scenario(data):
                 return [ScenarioSpec.parse({"name": file.stem, **data})]
             return ScenarioFile.from_any_file(
                 {"scenarios": data} if isinstance(data, list) else data
             ).scenarios
 
 
-def _table(content: Any, name: str) -> list[ScenarioSpec]:
+def _is_scenario(data: Any) -> bool:
+    return isinstance(data, dict) and "cases" in data
+
+
+def _table(content: Any, file: Path, tell: Tell) -> list[ScenarioSpec]:
     # These load the spreadsheet libraries.
     from campaigns.ingest.options import Extent
     from campaigns.library.additions import free_name
@@ -76,13 +81,15 @@ def _table(content: Any, name: str) -> list[ScenarioSpec]:
     from campaigns.library.list_cells import ListCells
 
     table = CaseTable(Extent(), ListCells(ticked=()))
-    scenarios = table.scenarios(content, default_scenario=name)
+    scenarios = table.scenarios(content, default_scenario=file.stem)
     for cell in table.lists.found.values():
         advice = _(
             "“%s” may be one text or a list. Put each item on a line of its own in the cell, "
             "or import the table on the page, which asks."
         )
         raise Refusal(f"{cell.column}: {advice % shorten(cell.text, 80)}")
+    for note in table.notes:
+        tell(f"{file.name}: {note.text}")
     for scenario in scenarios:
         taken: set[str] = set()
         for case in scenario.cases:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import IO, Any
 
 from django.utils.translation import gettext as _
@@ -24,6 +25,7 @@ from campaigns.ingest.reading import tally
 from campaigns.library.additions import name_after
 from campaigns.library.list_cells import ListCells, parts_of
 from campaigns.specs.base import SpecFault
+from campaigns.specs.placeholders import variables_in
 from campaigns.specs.scenario import CaseSpec, ScenarioSpec, TurnSpec
 from campaigns.text.names import Spellings
 from config.lib.errors import Refusal
@@ -69,6 +71,13 @@ class _Case:
         mine = self.name, self.id
         return any(mine) and (row.get("case", self.name), row.get("id", self.id)) == mine
 
+    def take_variables(self, given: dict[str, str], row: dict[str, str], entry: Entry) -> None:
+        self.vars = given | self.vars
+        for name in variables_in(row) & given.keys():
+            if given[name] != self.vars[name]:
+                advice = _("The variable “%s” has another value in an earlier row of this case.")
+                raise placed(Refusal(advice % name), entry.place)
+
 
 @dataclass
 class CaseTable:
@@ -89,10 +98,14 @@ class CaseTable:
             )
             raise Refusal(advice % shorten(", ".join(table.columns), 200))
 
+        for name in table.columns:
+            if name not in fields:
+                _refuse_misspelt(name)
+
         found: dict[str, list[_Case]] = {}
         sheet, scenario, spelled = None, default_scenario, Spellings()
         skipped, unread = Counter[str](), dict[str, None]()
-        above, emptied = dict[str, str](), Counter[str]()
+        above, vars_above, emptied = dict[str, str](), dict[str, str](), Counter[str]()
         for entry in table.entries():
             unread |= {name: None for name in entry.cells if name not in fields}
             row = _row(entry, fields)
@@ -101,7 +114,7 @@ class CaseTable:
                 continue
             if sheet != entry.cells.get(SHEET_COLUMN):
                 sheet = scenario = str(entry.cells.get(SHEET_COLUMN, default_scenario))
-                above = {}
+                above, vars_above = {}, {}
             row = above = _spelled_out(entry, row, above, emptied)
             turn, critical = self._turn(entry, row, fields)
             # An empty scenario or case cell means "as above".
@@ -111,7 +124,8 @@ class CaseTable:
                 cases.append(_Case(row.get("case", ""), row.get("id", "")))
             cases[-1].turns.append(turn)
             cases[-1].critical |= critical
-            cases[-1].vars = _variables(entry, fields) | cases[-1].vars
+            vars_above = _variables(entry, fields, vars_above)
+            cases[-1].take_variables(vars_above, row, entry)
         if not found:
             raise Refusal(_("The file has a header and no rows."))
 
@@ -191,13 +205,22 @@ def _row(entry: Entry, fields: dict[str, str]) -> dict[str, str]:
     return row
 
 
-def _variables(entry: Entry, fields: dict[str, str]) -> dict[str, str]:
-    cells = entry.cells.items()
+def _variables(entry: Entry, fields: dict[str, str], above: dict[str, str]) -> dict[str, str]:
     return {
-        name: cell
-        for name, cell in cells
+        name: above[name] if cell in DITTOS else cell
+        for name, cell in entry.cells.items()
         if name not in (*fields, SHEET_COLUMN) and isinstance(cell, str)
+        if cell not in DITTOS or name in above
     }
+
+
+def _refuse_misspelt(header: str) -> None:
+    """As a variable, a check's column would check nothing."""
+    given = plain_header(header)
+    alike = [n for n, kind in _FIELDS.items() if kind in _CHECKS and abs(len(n) - len(given)) < 2]
+    for meant in get_close_matches(given, alike, n=1, cutoff=0.86 if given.isascii() else 0.75):
+        advice = _("“%(given)s” is nearly the check “%(meant)s”. Correct it, or rename it.")
+        raise Refusal(advice % {"given": header, "meant": meant})
 
 
 def _spelled_out(

@@ -10,7 +10,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +41,10 @@ def load(reference: str) -> Callable[..., Any]:
 def called(request: dict[str, Any]) -> Any:
     arguments = [request[key] for key in ("messages", "context", "run") if key in request]
     result = load(request["function"])(*arguments)
-    if not hasattr(result, "__await__"):
-        return result
+    return awaited(result) if hasattr(result, "__await__") else result
+
+
+def awaited(result: Awaitable[Any]) -> Any:
     if not _loops:  # One for good, since clients keep their connections on it.
         import asyncio
 
@@ -61,11 +63,22 @@ def answer_to(request: dict[str, Any]) -> dict[str, Any]:
         return {"passed": False, "reason": str(error) or described(error)}
     if kind not in ("chat", "check"):
         return {}
-    return (
-        dict(result)
-        if isinstance(result, dict)
-        else {"reply" if kind == "chat" else "passed": result}
-    )
+    key = "reply" if kind == "chat" else "passed"
+    answer = dict(result) if isinstance(result, dict) else {key: result}
+    return {**answer, "reply": whole(answer["reply"])} if "reply" in answer else answer
+
+
+def whole(reply: Any) -> Any:
+    """A stream is joined. Any other object is refused, or its description would be checked."""
+
+    async def gathered() -> list[Any]:
+        return [piece async for piece in reply]
+
+    if isinstance(reply, (Iterator, AsyncIterator)):
+        return "".join(reply if isinstance(reply, Iterator) else awaited(gathered()))
+    if reply is None or isinstance(reply, (str, int, float, list, dict)):
+        return reply
+    raise TypeError(f"The reply must be text, and is of type {type(reply).__name__}")
 
 
 def described(error: BaseException) -> str:
@@ -84,7 +97,14 @@ def plain(value: Any) -> Any:
     for method in ("model_dump", "item"):
         if callable(convert := getattr(value, method, None)):
             return convert()
-    return vars(value) if hasattr(value, "__dict__") else str(value)
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, (Iterator, set)):
+        return list(value)
+    if not hasattr(value, "__dict__"):
+        return str(value)
+    fields = {name: getattr(value, name, None) for name in dir(value) if name[0] != "_"}
+    return {name: field for name, field in fields.items() if not callable(field)}
 
 
 def main() -> None:

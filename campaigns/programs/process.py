@@ -42,7 +42,7 @@ class Process:
         assert process.stdin
         assert process.stdout
         self._process, self._input, self._output = process, process.stdin, process.stdout
-        self._asked, self._last_words = 0, b""
+        self._asked, self._last_words, self._ignored = 0, b"", b""
         self._draining = asyncio.create_task(self._drain())
         self.is_usable = True
 
@@ -65,14 +65,16 @@ class Process:
     async def ask(self, request: dict[str, Any], seconds: float) -> dict[str, Any]:
         """Raises ProgramFailure. After anything but an error that it reported, it is ended."""
         self._asked += 1
-        self.is_usable = False
+        self.is_usable, self._ignored = False, b""
         try:
             async with asyncio.timeout(seconds):
                 self._input.write(to_json({"id": self._asked, **request}) + b"\n")
                 answer = await self._answer()
             self.is_usable = True
         except TimeoutError:
-            raise ProgramFailure(_("No complete reply within %g s") % seconds) from None
+            ignored = storable(one_line(self._ignored.decode(errors="replace")))
+            detail = ignored and _("Its last line was no answer to this request: %s") % ignored
+            raise ProgramFailure(_("No complete reply within %g s") % seconds, detail) from None
         finally:
             if not self.is_usable:
                 self.kill()
@@ -94,6 +96,7 @@ class Process:
             with suppress(ValueError, RecursionError):
                 if isinstance(answer := json.loads(line), dict) and answer.get("id") == self._asked:
                     return answer
+            self._ignored = line[:KEPT_OUTPUT]
 
     async def _drain(self) -> None:
         assert self._process.stderr

@@ -145,6 +145,9 @@ def _answer_of(given: dict[str, Any]) -> Answer:
     try:
         if not given.keys() & {"reply", "tool_calls"}:
             raise LookupError("reply")
+        # Calls under another key would be taken for no calls, and pass `tool_not_called`.
+        if "tool_calls" not in given and any("tool" in key.lower() for key in given):
+            raise LookupError("tool_calls")
         reply.say("" if given.get("reply") is None else as_text(given["reply"]))
         reply.add_calls(given.get("tool_calls"))
         reply.retrieve(given.get("contexts"))

@@ -11,8 +11,10 @@ from django.core.management import CommandError
 
 from campaigns.execution.blueprint import plan_campaign
 from campaigns.jobs import PLAY
+from campaigns.library.campaign_file import read_campaign_file
 from campaigns.models import Campaign, LibraryScenario, Target
 from campaigns.reporting.report import report_of
+from config.lib.errors import Refusal
 from tests.support.live import as_file, case, definition, statuses
 from tests.support.loopback import wait_until
 
@@ -98,6 +100,42 @@ def test_an_exception_a_crash_or_a_hang_costs_only_its_own_run(play):
     assert {runs[name].status for name in odd} == {"errored"}
     assert runs["raise"].reason == "代码抛出了异常 (ValueError): 没有这个订单 (agent.py:5)"
     assert "最后的话" in runs["crash"].reason
+
+
+def test_a_stream_is_joined_and_no_other_object_can_pass(play):
+    code = """
+        async def pieces():
+            yield "秘"
+            yield "密"
+        def chat(messages, context):
+            return {
+                "stream": (piece for piece in "秘密"),
+                "async": {"reply": pieces()},
+                "bytes": "秘密".encode(),
+                "object": object(),
+                "key": {"reply": "a", "toolCalls": [{"name": "r"}]},
+            }[messages[-1]["content"]]
+    """
+    right = dict.fromkeys(("stream", "async"), "failed")
+    right |= dict.fromkeys(("bytes", "object", "key"), "errored")
+    runs = by_case(play(code, *(case(name, {"not_contains": "秘密"}) for name in right)))
+    assert {name: run.status for name, run in runs.items()} == right
+
+
+def test_a_table_says_what_became_a_variable_and_refuses_what_is_in_doubt(tmp_path):
+    def read(table):
+        (tmp_path / "t.csv").write_text(table, "utf-8")
+        (tmp_path / "c.yaml").write_text("scenarios: [t.csv]")
+        with read_campaign_file(tmp_path / "c.yaml", told.append) as data:
+            return [one.vars for one in data["scenarios"][0].cases]
+
+    told = []
+    assert read("问题,城市\n一,北京\n二,同上\n") == [{"城市": "北京"}] * 2
+    assert "城市" in told[0]
+    with pytest.raises(Refusal, match="不应包含"):
+        read("问题,不应包涵\n一,密码\n")
+    with pytest.raises(Refusal, match="订单"):
+        read("用例,问题,订单\na,{{vars.订单}},1\na,{{vars.订单}},2\n")
 
 
 def test_processes_are_kept_and_no_more_run_than_the_concurrency(play):

@@ -196,6 +196,23 @@ def test_a_number_within_a_tolerance(target, reply, check, passes):
     assert only_run(target, check, say=reply).status == ("passed" if passes else "failed")
 
 
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("2026年3月5日，3月5号发货，March 5, 2026，5 May，12:30，v1.2.3，订单A-17", []),
+        ("1. 请稍等\n2. 无法查询\n3、再见", []),
+        ("气温-3度，气温−4℃，负5度，-¥30.00，-$31", [-3, -4, -5, -30, -31]),
+        ("3-5天，3天-5天，10%-20%", [3, 5, 3, 5, 10, 20]),
+        ("$3 million, 3百万, 2万亿, **3**万, 3千克", [3e6, 3e6, 2e12, 3e4, 3]),
+        ("3万5千元，3万5，1万2000元，3-5万，3000到5万", [35e3, 35e3, 12e3, 3e4, 5e4, 3e3, 5e4]),
+        ("RMB100, .5 kg, 1e3, 保修3年, Done.7", [100, 0.5, 1000, 3, 7]),
+        ("9" * 40, []),
+    ],
+)
+def test_numbers_as_replies_write_them(text, numbers):
+    assert list(numbers_in(text)) == numbers
+
+
 @given(st.decimals(-(10**9), 10**9, places=2), st.sampled_from(["{}", "{:,}"]))
 def test_a_number_is_read_as_it_was_written(number, form):
     assert list(numbers_in(f"金额为{form.format(number)}元.")) == [number]

@@ -14,7 +14,7 @@ from campaigns.execution import control
 from campaigns.execution.activity import Activity
 from campaigns.execution.blueprint import plan_campaign
 from campaigns.jobs import PLAY, PLAY_AT_TERMINAL
-from campaigns.library.campaign_file import read_campaign_file
+from campaigns.library.campaign_file import Tell, read_campaign_file
 from campaigns.management.arguments import rate
 from campaigns.models import Campaign, CampaignStatus
 from campaigns.reporting.gates import gate_faults
@@ -60,7 +60,7 @@ class Command(ProductCommand):
         if file and api_key_env:
             raise Error(_("With a file, write api_key_env in its target."), returncode=2)
         if file:
-            campaign = _start(file)
+            campaign = _start(file, self.tell)
         else:
             campaign = Campaign.objects.with_id(resume)
             key = clean_key(key_from_environment(api_key_env)) if api_key_env else ""
@@ -89,9 +89,9 @@ class Command(ProductCommand):
             raise failed_gate(faults)
 
 
-def _start(file: Path) -> Campaign:
+def _start(file: Path, tell: Tell) -> Campaign:
     """In a function, so that a large file's data is freed before the campaign plays."""
-    with read_campaign_file(file) as data:
+    with read_campaign_file(file, tell) as data:
         blueprint = plan_campaign(data, may_read_environment=True, folder=file.resolve().parent)
     return blueprint.start()
 
