@@ -106,11 +106,13 @@ def test_markup_in_every_field_of_every_form_stays_text(product, page, target, s
         ["is_analysis_default", "is_default"],
         **model,
     )
-    submit(
-        "/targets/new", "base_url", **model | {"base_url": target.url, "headers": f"X-A: {MARKUP}"}
-    )
+    service = {"base_url": target.url, "headers": f"X-A: {MARKUP}", "currency": "<b>"}
+    service |= dict.fromkeys(("setup", "teardown", "folder", "python"), "")
+    tools = json.dumps([{"name": "a", "description": MARKUP}])
+    submit("/targets/new", "base_url", **model | service, tools=tools)
     submit("/scenarios/new", "description")
-    submit("/scenarios/1/cases/new", "name")
+    data = json.dumps({MARKUP: MARKUP})
+    submit("/scenarios/1/cases/new", "name", vars=data, tool_results=data)
     submit("/campaigns/new", "name", ["scenario_ids"], **dict.fromkeys(PACE_FIELDS, ""))
     wait_until(lambda: product.api("/campaigns/1")["status"] == "completed")
     product.api("/campaigns/1/analysis", "POST")

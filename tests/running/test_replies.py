@@ -270,7 +270,7 @@ def test_arguments_that_cannot_be_read_clear_no_call(target, kind, response):
     ("kind", "fields"), [("http", {}), ("dify", {"stream": False}), ("fastgpt", {"stream": False})]
 )
 def test_a_tool_check_is_refused_where_no_call_could_show(target, kind, fields):
-    with pytest.raises(Refusal, match="退款 / 问」有工具检查"):
+    with pytest.raises(Refusal, match="退款 / 问: 它有工具检查"):
         started(definition(spec(target, kind, **fields), case("问", {"tool_not_called": "x"})))
 
 
@@ -327,5 +327,5 @@ def test_a_fault_of_ours_in_one_run_affects_no_other(target, monkeypatch):
     def fragile(text):
         return 1 / (text != "坏")
 
-    monkeypatch.setattr("campaigns.targets.caller.has_visible_text", fragile)
+    monkeypatch.setattr("campaigns.targets.answer.has_visible_text", fragile)
     assert statuses(played(definition(target, case("坏"), case("好")))) == ["cancelled", "passed"]

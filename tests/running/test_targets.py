@@ -235,7 +235,7 @@ def test_any_http_service_gets_its_values_as_data(target, respond):
 @pytest.mark.parametrize("typed", ["", "/", "/api", "/api/v1/", "/api/v1/chat/completions"])
 def test_any_part_of_the_path_may_be_in_the_base_url(typed):
     spec = TargetSpec.parse({"kind": "fastgpt", "base_url": f"http://host{typed}"})
-    assert PROTOCOLS["fastgpt"](spec, "").url() == "http://host/api/v1/chat/completions"
+    assert PROTOCOLS["fastgpt"](spec, "", {}).url() == "http://host/api/v1/chat/completions"
 
 
 @pytest.mark.parametrize(
