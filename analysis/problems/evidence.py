@@ -18,6 +18,16 @@ from config.lib.language import in_analysis_language
 Failure = tuple[int, int]
 
 
+class Result(NamedTuple):
+    """How a run ended. Repeats of a case mostly end alike, and are then weighed once."""
+
+    variant: str
+    status: str
+    # Each check's name, and whether it passed.
+    checks: tuple[tuple[str, bool | None], ...]
+    is_overruled: bool
+
+
 class Played(Cases):
     """A finished campaign, read once for all the problems that need it."""
 
@@ -37,6 +47,18 @@ class Played(Cases):
         rows = self.campaign.runs.values_list("pk", "scenario_id", "case_name", "variant", "status")
         for pk, scenario, name, variant, status in rows.iterator(5000):
             found[variant][self.key_of(pk, scenario, name)][status] += 1
+        return found
+
+    @cached_property
+    def results(self) -> dict[CaseKey, dict[Result, list[int]]]:
+        """The ids of each case's runs, by how they ended."""
+        found: dict[CaseKey, dict[Result, list[int]]] = defaultdict(lambda: defaultdict(list))
+        columns = ("pk", "scenario_id", "case_name", "variant", "status", "checks", "overruled")
+        rows = self.campaign.runs.exclude(status=RunStatus.CANCELLED).values_list(*columns)
+        for pk, scenario, name, variant, status, checks, overruled in rows.iterator(5000):
+            held = tuple((check["name"], check["passed"]) for check in checks or ())
+            result = Result(variant, status, held, bool(overruled))
+            found[self.key_of(pk, scenario, name)][result].append(pk)
         return found
 
     @cached_property

@@ -2,9 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from typing import Any
 
-from analysis.problems.evidence import Affected, Evidence, Played
+from analysis.problems.evidence import Affected, Evidence, Played, Result
 from analysis.problems.outcomes import Counts, Outcome, Replay, Sign, judged
 from campaigns.models import CampaignStatus
 from campaigns.runs.case_identity import CaseKey
@@ -21,20 +20,14 @@ def outcome_in(
         if key not in waiting:  # It may have had the problem under an earlier name too.
             replays.append(Replay(case.shown, case.played))
             waiting |= {key: (case, case.checks_in(later, key), replays[-1])} if key else {}
-    runs = later.campaign.runs.exclude(status=RunStatus.CANCELLED)
-    if all(isinstance(key.name, str) for key in waiting) and len(waiting) < 500:
-        runs = runs.filter(case_name__in={key.name for key in waiting})
-    columns = ("pk", "scenario_id", "case_name", "variant", "status", "checks", "overruled")
-    for pk, scenario, name, variant, *result in runs.values_list(*columns).iterator(5000):
-        if found := waiting.get(later.key_of(pk, scenario, name)):
-            case, checks, replay = found
+    for key, (case, checks, replay) in waiting.items():
+        for result, ids in later.results.get(key, {}).items():
             # A variant that never had the problem proves nothing for one that had.
-            if variant not in case.variants and variant in case.source.variants:
+            if result.variant not in case.variants and result.variant in case.source.variants:
                 continue
-            sign = (
-                Sign.SHOWN if pk in shown else _sign(case, checks, later, check_name or "", *result)
-            )
-            replay.signs[sign] += 1
+            seen = sum(pk in shown for pk in ids)
+            sign = _sign(case, checks, later, check_name or "", result)
+            replay.signs += Counter({Sign.SHOWN: seen, sign: len(ids) - seen})
     return judged(
         replays,
         shown_runs=len(shown),
@@ -44,25 +37,20 @@ def outcome_in(
 
 
 def _sign(
-    case: Affected,
-    seen_by: set[str | None],
-    later: Played,
-    added_check: str,
-    status: str,
-    checks: list[dict[str, Any]] | None,
-    overruled: object,
+    case: Affected, seen_by: set[str | None], later: Played, added_check: str, result: Result
 ) -> Sign:
+    status = result.status
     by_status = {RunStatus.PASSED: Sign.CLEAN, RunStatus.FAILED: Sign.OTHER_FAILURE}
     as_a_whole = by_status.get(RunStatus(status), Sign.UNSCORED)
     if status == RunStatus.ERRORED:
         return Sign.NO_ANSWER
     if not seen_by:
         return Sign.CLEAN
-    if overruled:
+    if result.is_overruled:
         return as_a_whole
     results: dict[str | None, list[bool | None]] = defaultdict(list)
-    for check in checks or ():
-        results[check["name"]].append(check["passed"])
+    for name, passed in result.checks:
+        results[name].append(passed)
     needed = {added_check} if added_check in results else seen_by
     # Another tool's verdict on the whole run can be compared only with another of that kind.
     if None not in needed and not later.defined and (needed == {""} or not results):
