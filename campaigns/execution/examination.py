@@ -9,7 +9,13 @@ from campaigns.execution.schedule import PlannedCase
 from campaigns.programs.process import ProgramFailure
 from campaigns.runs.conversation import Message, split_turns, steps_of
 from campaigns.runs.records import CheckResult, Failure
-from campaigns.scoring.checks import PROHIBITIONS, apply_rule, describe, shown_passages
+from campaigns.scoring.checks import (
+    PROHIBITIONS,
+    all_passages,
+    apply_rule,
+    describe,
+    shown_passages,
+)
 from campaigns.scoring.helper_models import Helpers
 from campaigns.scoring.miss import Answers, Miss, NoVerdict
 from campaigns.scoring.outcome import failure_label, verdict
@@ -108,7 +114,7 @@ class Examination:
                 for step in steps
                 if step.tool
             ],
-            "contexts": [passage for answer in answers for passage in answer.passages or ()],
+            "contexts": all_passages(answers),
         }
         try:
             told = await self.conversation.check(function, run)

@@ -107,7 +107,7 @@ def _contains(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
     if any(_has(part, text, clock) for text in wanted for part in said):
         return None
     was_found = any(
-        folded(text) in folded(p["text"]) for p in _passages(answers) for text in wanted
+        folded(text) in folded(p["text"]) for p in all_passages(answers) for text in wanted
     )
     kind = FailureKind.NOT_USED if was_found else FailureKind.MISSING_ANSWER
     return Miss(kind, _("The reply does not contain “%s”.") % " / ".join(wanted))
@@ -122,7 +122,7 @@ def _number(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
 
     if any(states(answer.text) for answer in answers):
         return None
-    was_found = any(states(passage["text"]) for passage in _passages(answers))
+    was_found = any(states(passage["text"]) for passage in all_passages(answers))
     within = f"{check.value} ± {tolerance}" if slack else check.value
     reason = _("The reply does not state the number %s.") % within
     return Miss(FailureKind.NOT_USED if was_found else FailureKind.WRONG_ANSWER, reason)
@@ -139,7 +139,7 @@ def _retrieved(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:
     )
 
 
-def _passages(answers: Answers) -> list[Passage]:
+def all_passages(answers: Answers) -> list[Passage]:
     return [passage for answer in answers for passage in answer.passages or ()]
 
 
@@ -147,7 +147,7 @@ def shown_passages(answers: Answers) -> list[Passage]:
     """Raises NoVerdict, since a target that shows none may still have found some."""
     if all(answer.passages is None for answer in answers):
         raise NoVerdict(_("The target showed no retrieved passages, not even an empty list."))
-    return _passages(answers)
+    return all_passages(answers)
 
 
 def _not_contains(check: CheckSpec, answers: Answers, clock: Clock) -> Miss | None:

@@ -40,13 +40,14 @@ _DIGITS = (
     r"(?:(?:\d{1,3}(?:,\d{3}){1,9}|\d{1,30})(?!\d)(?:\.\d{1,30})?"
     r"|(?<![^\s:：=为是约])\.\d{1,30})"
 )
-_PART = re.compile(rf"({_DIGITS}(?:[eE][-+]?\d{{1,2}}(?!\d))?) ?({_UNIT})?", re.ASCII)
+_DECIMAL = rf"{_DIGITS}(?:[eE][-+]?\d{{1,2}}(?!\d))?"
+_PART = re.compile(rf"({_DECIMAL}) ?({_UNIT})?", re.ASCII)
 _NUMBER = re.compile(
     rf"(?<!\d)(?:{_NO_AMOUNT})"
     # After an amount, as in 3-5 or 3天-5天, a hyphen is no sign.
     r"|(?P<sign>(?<![\d%])(?<!\d[^\s,，;；、:：(（])-|负|零下)?(?<!\d)"
     rf"(?P<amount>(?:{_DIGITS} ?{_UNIT}){{1,4}}(?:\d{{1,4}}(?![\d.]))?"
-    rf"|{_DIGITS}(?:[eE][-+]?\d{{1,2}}(?!\d))?)"
+    rf"|{_DECIMAL})"
     rf"(?=(?: ?[-~到至] ?(?P<end>{_DIGITS}) ?(?P<end_unit>{_UNIT}))?)",
     re.ASCII | re.MULTILINE,
 )
