@@ -140,13 +140,18 @@ class Conversation:
         return ""
 
 
+def _may_hold_calls(key: str, value: Any) -> bool:
+    is_unknown_list = key not in ("reply", "contexts") and isinstance(value, list) and bool(value)
+    return is_unknown_list or "tool" in key.lower() or "call" in key.lower()
+
+
 def _answer_of(given: dict[str, Any]) -> Answer:
     reply = Reply()
     try:
         if not given.keys() & {"reply", "tool_calls"}:
             raise LookupError("reply")
         # Calls under another key would be taken for no calls, and pass `tool_not_called`.
-        if "tool_calls" not in given and any("tool" in key.lower() for key in given):
+        if "tool_calls" not in given and any(_may_hold_calls(*item) for item in given.items()):
             raise LookupError("tool_calls")
         reply.say("" if given.get("reply") is None else as_text(given["reply"]))
         reply.add_calls(given.get("tool_calls"))

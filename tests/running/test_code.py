@@ -114,10 +114,12 @@ def test_a_stream_is_joined_and_no_other_object_can_pass(play):
                 "bytes": "秘密".encode(),
                 "object": object(),
                 "key": {"reply": "a", "toolCalls": [{"name": "r"}]},
+                "list": {"reply": "a", "steps": [{"name": "r"}]},
+                "one": {"reply": "a", "function_call": {"name": "r"}},
             }[messages[-1]["content"]]
     """
     right = dict.fromkeys(("stream", "async"), "failed")
-    right |= dict.fromkeys(("bytes", "object", "key"), "errored")
+    right |= dict.fromkeys(("bytes", "object", "key", "list", "one"), "errored")
     runs = by_case(play(code, *(case(name, {"not_contains": "秘密"}) for name in right)))
     assert {name: run.status for name, run in runs.items()} == right
 
